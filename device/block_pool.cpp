@@ -1,0 +1,78 @@
+#include <stoker/device/internal/block_pool.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace stoker {
+namespace {
+
+constexpr std::int64_t smallest_block = 256;
+constexpr std::int64_t always_kept_bytes = 64 << 20;
+
+}  // namespace
+
+std::int64_t size_class(std::int64_t bytes) {
+  const auto eighth = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(bytes) / 8);
+  return round_up(std::max<std::int64_t>(bytes, 1), std::max(eighth, smallest_block));
+}
+
+class BlockPool::Lease : public Buffer {
+ public:
+  Lease(BlockPool& pool, std::int64_t wanted)
+      : Buffer{pool.take(size_class(wanted)), wanted}, pool_(pool) {
+    if (address == nullptr) pool.refuse(wanted);
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { pool_.give_back(address, size_class(bytes)); }
+
+ private:
+  BlockPool& pool_;
+};
+
+std::shared_ptr<Buffer> BlockPool::allocate(std::int64_t bytes) {
+  return std::make_shared<Lease>(*this, bytes);
+}
+
+std::byte* BlockPool::take(std::int64_t size) {
+  const std::scoped_lock lock(mutex_);
+  std::byte* block = nullptr;
+  if (auto& blocks = kept_[size]; !blocks.empty()) {
+    block = blocks.back();
+    blocks.pop_back();
+    kept_bytes_ -= size;
+  } else {
+    if (kept_bytes_ > std::max(peak_bytes_, always_kept_bytes)) release_kept();
+    block = acquire(size);
+    if (block == nullptr) {
+      release_kept();
+      block = acquire(size);
+    }
+  }
+  if (block != nullptr && size <= largest_kept_) {
+    used_bytes_ += size;
+    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+  }
+  return block;
+}
+
+void BlockPool::give_back(std::byte* block, std::int64_t size) {
+  if (size > largest_kept_) {
+    release(block);
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  kept_[size].push_back(block);
+  kept_bytes_ += size;
+  used_bytes_ -= size;
+}
+
+void BlockPool::release_kept() {
+  for (const auto& [size, blocks] : kept_) {
+    for (auto* block : blocks) release(block);
+  }
+  kept_.clear();
+  kept_bytes_ = 0;
+}
+
+}  // namespace stoker

@@ -1,0 +1,37 @@
+#include <stoker/device/cpu/backend.h>
+#include <stoker/device/cpu/kernels.h>
+
+#include <algorithm>
+
+namespace stoker::cpu {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  std::string name() const override { return "cpu"; }
+
+  std::shared_ptr<Buffer> allocate(std::int64_t bytes) override { return cpu::allocate(bytes); }
+
+  void write(Binding target, std::span<const std::byte> source) override {
+    std::ranges::copy(source, target.buffer->address + target.offset_bytes);
+  }
+
+  void read(Binding source, std::span<std::byte> target) override {
+    std::copy_n(source.buffer->address + source.offset_bytes, target.size(), target.data());
+  }
+
+  void run(std::span<const Instruction> instructions, std::span<const Binding> bindings) override {
+    for (const auto& instruction : instructions) {
+      const Call call(instruction, bindings);
+      std::visit([&](const auto& op) { cpu::run(op, call); }, instruction.primitive);
+    }
+  }
+
+  Upload upload(const std::shared_ptr<Buffer>& staging) override { return {staging, nullptr}; }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace stoker::cpu

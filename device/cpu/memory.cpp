@@ -1,0 +1,55 @@
+#include <stoker/device/cpu/kernels.h>
+#include <stoker/device/internal/block_pool.h>
+#include <stoker/device/internal/fail.h>
+#include <stoker/device/resources.h>
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+namespace stoker::cpu {
+namespace {
+
+class HostPool final : public BlockPool {
+ public:
+  HostPool() : BlockPool(largest_kept) {}
+
+ private:
+  static constexpr std::int64_t largest_kept = 256 << 20;
+  static constexpr std::int64_t huge_page = 2 << 20;
+
+  std::byte* acquire(std::int64_t bytes) override {
+    void* block = nullptr;
+    const bool huge = bytes >= huge_page;
+    if (posix_memalign(&block, huge ? huge_page : 64, bytes) != 0) return nullptr;
+    if (huge) madvise(block, bytes, MADV_HUGEPAGE);
+    return static_cast<std::byte*>(block);
+  }
+
+  void release(std::byte* block) override { std::free(block); }
+
+  [[noreturn]] void refuse(std::int64_t bytes) override {
+    fail("out of memory on cpu: no room for {} MB more", ceil_div(bytes, 1'000'000));
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Buffer> allocate(std::int64_t bytes) {
+  static auto* const pool = new HostPool;  // Outlives tensors in static storage.
+  if (bytes > memory_budget()) {
+    fail("out of memory on cpu: {} MB asked for at once, and this process may use {} MB",
+         bytes / 1'000'000, memory_budget() / 1'000'000);
+  }
+#ifdef __SANITIZE_ADDRESS__
+  // A pool would hide overruns and stale pointers from the sanitizer.
+  auto* block = static_cast<std::byte*>(::operator new(bytes, std::align_val_t{64}));
+  return {new Buffer{block, bytes}, [](Buffer* buffer) {
+            ::operator delete(buffer->address, std::align_val_t{64});
+            delete buffer;
+          }};
+#endif
+  return pool->allocate(bytes);
+}
+
+}  // namespace stoker::cpu

@@ -1,0 +1,48 @@
+#include <stoker/device/cuda/grid.cuh>
+#include <stoker/device/kernels/adamw.h>
+
+namespace stoker::cuda {
+namespace {
+
+using kernels::AdamWParameter;
+
+constexpr int per_block = 2 * block_threads;
+
+/// As many parameters as one launch takes. Each has the blocks up to its `end_block`.
+struct Group {
+  static constexpr int most = 32;
+  AdamWParameter parameters[most];
+  unsigned end_block[most];
+};
+
+__global__ void adamw_kernel(primitive::AdamW op, const float* rate, const float* step,
+                             const __grid_constant__ Group group) {
+  int which = 0;
+  while (blockIdx.x >= group.end_block[which]) ++which;
+  const AdamWParameter& p = group.parameters[which];
+  const std::int64_t block = blockIdx.x - (which == 0 ? 0 : group.end_block[which - 1]);
+  const auto update = kernels::AdamWUpdate::at(op, *rate, *step);
+  const auto end = min(p.count, (block + 1) * per_block);
+  for (auto i = block * per_block + threadIdx.x; i < end; i += block_threads) {
+    update(p.weight[i], p.gradient[i], p.m[i], p.v[i]);
+  }
+}
+
+}  // namespace
+
+template <>
+void run(const primitive::AdamW& op, const Launch& launch) {
+  const int count = AdamWParameter::count_in(launch);
+  for (int first = 0; first < count; first += Group::most) {
+    Group group{};
+    unsigned blocks = 0;
+    for (int i = 0; i < std::min(Group::most, count - first); ++i) {
+      group.parameters[i] = AdamWParameter::from(launch, first + i);
+      group.end_block[i] = blocks += blocks_for(group.parameters[i].count, per_block, INT32_MAX);
+    }
+    adamw_kernel<<<blocks, block_threads, 0, launch.stream>>>(op, launch.input(0), launch.input(1),
+                                                              group);
+  }
+}
+
+}  // namespace stoker::cuda

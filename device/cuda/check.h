@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <type_traits>
+
+namespace stoker::cuda {
+
+/// Throws an error that names `what` unless `status` is success.
+void check(cudaError_t status, const char* what);
+
+/// Owns a handle of a CUDA library. Errors are dropped: at exit, the driver may be gone already.
+template <auto Destroy>
+struct Destroyer {
+  template <class Handle>
+  void operator()(Handle handle) const {
+    static_cast<void>(Destroy(handle));
+  }
+};
+
+template <class Handle, auto Destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
+
+/// Makes a device current on this thread, and then puts the host program's own back.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int index);
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice();
+
+ private:
+  int index_;
+  int previous_ = 0;
+};
+
+}  // namespace stoker::cuda

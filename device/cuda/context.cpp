@@ -1,0 +1,47 @@
+#include <stoker/device/cuda/context.h>
+#include <stoker/device/internal/index_errors.h>
+
+#include <utility>
+
+namespace stoker::cuda {
+
+Context::Context(int device_index)
+    : index(device_index),
+      stream(make_stream()),
+      memory(device_index),
+      bad_index(pinned.allocate(sizeof(BadIndex))) {
+  new (bad_index->address) BadIndex{};
+}
+
+void Context::launch_each(std::span<const Instruction> instructions,
+                          std::span<const Binding> bindings) {
+  for (const auto& instruction : instructions) {
+    ScratchBuffers scratch;
+    dispatch(instruction.primitive, {{instruction, bindings}, *this, stream.get(), scratch});
+  }
+}
+
+void Context::finish() {
+  check(cudaStreamSynchronize(stream.get()), "running kernels");
+  const auto bad = std::exchange(*reinterpret_cast<BadIndex*>(bad_index->address), {});
+  if (bad.kind == BadIndex::Kind::Label) refuse_label(bad.value, bad.limit);
+  if (bad.kind == BadIndex::Kind::Index) refuse_index(bad.value, bad.limit);
+}
+
+void* Launch::scratch_bytes(std::size_t bytes) const {
+  if (bytes == 0) return nullptr;
+  auto& buffer = scratch_[bytes];
+  if (!buffer) buffer = context.memory.allocate(static_cast<std::int64_t>(bytes));
+  return buffer->address;
+}
+
+BadIndex* Launch::bad_index() const {
+  return reinterpret_cast<BadIndex*>(context.bad_index->address);
+}
+
+void dispatch(const Primitive& primitive, const Launch& launch) {
+  std::visit([&](const auto& op) { run(op, launch); }, primitive);
+  check(cudaGetLastError(), std::string(name_of(primitive)).c_str());
+}
+
+}  // namespace stoker::cuda

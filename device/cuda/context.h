@@ -1,0 +1,54 @@
+#pragma once
+
+#include <stoker/device/cuda/check.h>
+#include <stoker/device/cuda/launch.h>
+#include <stoker/device/cuda/memory.h>
+
+#include <memory>
+#include <mutex>
+#include <span>
+
+namespace stoker::cuda {
+
+class MatMulPlans;
+class ConvolutionPlans;
+
+/// How many descriptions of shapes each library keeps before it starts afresh.
+inline constexpr std::size_t most_plans = 1024;
+
+/// The state of one GPU. All computation is ordered on `stream`, so memory that is released can be
+/// handed out again at once.
+struct Context {
+  explicit Context(int device_index);
+
+  /// Queues the instructions one by one. The caller holds a `Session`.
+  void launch_each(std::span<const Instruction> instructions, std::span<const Binding> bindings);
+  /// Waits for the stream, and throws if a kernel met a bad index.
+  void finish();
+
+  int index;
+  Stream stream;
+  DevicePool memory;
+  PinnedPool pinned;
+  std::shared_ptr<Buffer> bad_index;  // A `BadIndex`, which kernels write and the host reads.
+  bool tf32 = false;
+  // Made on first use: a program that only loads data does not pay for starting these libraries.
+  std::shared_ptr<MatMulPlans> matmul_plans;
+  std::shared_ptr<ConvolutionPlans> convolution_plans;
+  std::mutex mutex;
+};
+
+/// One thread's turn with a context, whose library handles serve one caller at a time.
+class Session {
+ public:
+  explicit Session(Context& context) : lock_(context.mutex), device_(context.index) {}
+
+ private:
+  std::scoped_lock<std::mutex> lock_;
+  CurrentDevice device_;
+};
+
+/// Queues one instruction.
+void dispatch(const Primitive& primitive, const Launch& launch);
+
+}  // namespace stoker::cuda

@@ -1,0 +1,126 @@
+#include <stoker/device/cuda/graph.h>
+#include <stoker/device/internal/hazards.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace stoker::cuda {
+namespace {
+
+using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
+using Nodes = std::vector<cudaGraphNode_t>;
+
+/// A stream whose work goes into a graph. It is not the compute stream, which other threads use.
+class Capture {
+ public:
+  Capture() {
+    check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed), "starting a capture");
+  }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture() {
+    cudaGraph_t abandoned = nullptr;
+    if (open_ && cudaStreamEndCapture(stream(), &abandoned) == cudaSuccess) {
+      cudaGraphDestroy(abandoned);
+    }
+  }
+
+  cudaStream_t stream() const { return stream_.get(); }
+
+  /// The nodes that the next captured work would follow.
+  Nodes tail() const {
+    cudaStreamCaptureStatus status{};
+    const cudaGraphNode_t* nodes = nullptr;
+    std::size_t count = 0;
+    check(cudaStreamGetCaptureInfo(stream(), &status, nullptr, nullptr, &nodes, nullptr, &count),
+          "reading a capture");
+    return {nodes, nodes + count};
+  }
+
+  void set_tail(Nodes nodes) const {
+    std::ranges::sort(nodes);
+    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+    check(cudaStreamUpdateCaptureDependencies(stream(), nodes.data(), nullptr, nodes.size(),
+                                              cudaStreamSetCaptureDependencies),
+          "branching a capture");
+  }
+
+  GraphExec finish() {
+    open_ = false;
+    cudaGraph_t captured = nullptr;
+    check(cudaStreamEndCapture(stream(), &captured), "ending a capture");
+    const Graph graph(captured);
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiate(&executable, captured, 0), "building a graph");
+    return GraphExec(executable);
+  }
+
+ private:
+  Stream stream_ = make_stream();
+  bool open_ = true;
+};
+
+/// A graph holds addresses. Pools hand out the same few again and again, so there is one graph for
+/// each set of them that comes a second time, and no input is ever copied into place.
+class GraphExecutable final : public Executable {
+ public:
+  GraphExecutable(Context& context, std::vector<Instruction> instructions)
+      : context_(context), instructions_(std::move(instructions)), scratch_(instructions_.size()) {}
+
+  void run(std::span<const Binding> bindings) override {
+    const Session session(context_);
+    if (graphs_.size() == most_graphs || tf32_ != context_.tf32) graphs_.clear();
+    tf32_ = context_.tf32;
+    addresses_.clear();
+    for (const auto& [buffer, offset] : bindings) {
+      addresses_.push_back(buffer != nullptr ? buffer->address + offset : nullptr);
+    }
+    const auto [entry, is_new] = graphs_.try_emplace(addresses_);
+    if (is_new) {
+      context_.launch_each(instructions_, bindings);
+      return;
+    }
+    if (!entry->second) entry->second = capture(bindings);
+    check(cudaGraphLaunch(entry->second.get(), context_.stream.get()), "launching a graph");
+  }
+
+ private:
+  static constexpr std::size_t most_graphs = 512;
+
+  GraphExec capture(std::span<const Binding> bindings) {
+    const auto dependencies = find_dependencies(instructions_, bindings);
+    Capture capture;
+    std::vector<Nodes> tails;
+    Nodes all;
+    for (std::size_t i = 0; i < instructions_.size(); ++i) {
+      Nodes before;
+      for (const int earlier : dependencies[i]) {
+        before.insert(before.end(), tails[earlier].begin(), tails[earlier].end());
+      }
+      capture.set_tail(before);
+      dispatch(instructions_[i].primitive,
+               {{instructions_[i], bindings}, context_, capture.stream(), scratch_[i]});
+      tails.push_back(capture.tail());
+      all.insert(all.end(), tails[i].begin(), tails[i].end());
+    }
+    capture.set_tail(all);  // A capture must end with its branches joined.
+    return capture.finish();
+  }
+
+  Context& context_;
+  std::vector<Instruction> instructions_;
+  std::vector<ScratchBuffers> scratch_;
+  std::map<std::vector<std::byte*>, GraphExec> graphs_;
+  std::vector<std::byte*> addresses_;
+  bool tf32_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> make_graph(Context& context, std::vector<Instruction> instructions) {
+  return std::make_unique<GraphExecutable>(context, std::move(instructions));
+}
+
+}  // namespace stoker::cuda

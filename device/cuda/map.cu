@@ -1,0 +1,176 @@
+#include <stoker/device/cuda/grid.cuh>
+#include <stoker/device/kernels/map_formulas.h>
+#include <stoker/device/kernels/strided.h>
+
+namespace stoker::cuda {
+namespace {
+
+using kernels::Strided;
+using primitive::Map;
+using primitive::MapOp;
+
+constexpr int threads = 128;
+constexpr int per_thread = 4;  // Shares the cost of decoding a step.
+
+struct Source {
+  const void* data;
+  DType dtype;
+  Strided strided;
+
+  Source() = default;
+  Source(const Launch& launch, int i)
+      : data(launch.input<void>(i)),
+        dtype(launch.input_layout(i).dtype),
+        strided(launch.input_layout(i)) {}
+
+  template <class T>
+  __device__ T at(std::int64_t position) const {
+    return load_as<T>(data, dtype, strided.offset(position));
+  }
+};
+
+struct Target {
+  float* data;
+  int value;
+  Strided strided;
+};
+
+/// Sized by its operands, since a launch takes longer with a large argument.
+template <int Inputs, int Outputs>
+struct Program {
+  std::int64_t count;
+  int input_count, step_count, output_count;
+  Source inputs[Inputs];
+  Target outputs[Outputs];
+  primitive::MapStep steps[Map::max_values];
+};
+
+/// Values live in shared memory, because registers cannot be indexed at run time.
+template <class Program>
+__global__ void map_kernel(const __grid_constant__ Program program) {
+  extern __shared__ float values[];
+  const auto value = [&](int number, int k) -> float& {
+    return values[(number * per_thread + k) * threads + threadIdx.x];
+  };
+  constexpr std::int64_t per_block = threads * per_thread;
+  for (auto first = blockIdx.x * per_block + threadIdx.x; first < program.count;
+       first += gridDim.x * per_block) {
+    int next = 0;
+    for (; next < program.input_count; ++next) {
+      const Source& source = program.inputs[next];
+      std::int64_t offsets[per_thread];
+      for (int k = 0; k < per_thread; ++k) {
+        offsets[k] = source.strided.offset(min(first + k * threads, program.count - 1));
+      }
+      visit_dtype(source.dtype, [&]<class Stored>(Stored) {
+        Stored loaded[per_thread];
+        for (int k = 0; k < per_thread; ++k) {
+          loaded[k] = static_cast<const Stored*>(source.data)[offsets[k]];
+        }
+        for (int k = 0; k < per_thread; ++k) value(next, k) = kernels::convert<float>(loaded[k]);
+      });
+    }
+    for (int s = 0; s < program.step_count; ++s, ++next) {
+      const auto step = program.steps[s];
+      kernels::visit_map_op(step.op, [&](auto op) {
+        constexpr int arity = primitive::arity(op);
+        for (int k = 0; k < per_thread; ++k) {
+          value(next, k) = kernels::formula<op>(arity > 0 ? value(step.a, k) : step.constant,
+                                                arity > 1 ? value(step.b, k) : 0,
+                                                arity > 2 ? value(step.c, k) : 0);
+        }
+      });
+    }
+    for (int i = 0; i < program.output_count; ++i) {
+      const Target& target = program.outputs[i];
+      for (int k = 0; k < per_thread && first + k * threads < program.count; ++k) {
+        target.data[target.strided.offset(first + k * threads)] = value(target.value, k);
+      }
+    }
+  }
+}
+
+template <int Inputs, int Outputs>
+void launch_map(const Map& op, const Launch& launch) {
+  Program<Inputs, Outputs> program{launch.output_layout(0).count(), launch.input_count(),
+                                   static_cast<int>(op.steps.size()), launch.output_count()};
+  for (int i = 0; i < program.input_count; ++i) program.inputs[i] = Source(launch, i);
+  for (int i = 0; i < program.output_count; ++i) {
+    program.outputs[i] = {launch.output(i), op.results[i], Strided(launch.output_layout(i))};
+  }
+  std::ranges::copy(op.steps, program.steps);
+  const auto shared =
+      (program.input_count + op.steps.size()) * threads * per_thread * sizeof(float);
+  map_kernel<<<blocks_for(program.count, threads * per_thread), threads, shared, launch.stream>>>(
+      program);
+}
+
+template <class Wide>
+void copy_through(const Launch& launch) {
+  const Source source(launch, 0);
+  const Strided target(launch.output_layout(0));
+  const DType dtype = launch.output_layout(0).dtype;
+  void* data = launch.output<void>(0);
+  for_each(launch, launch.output_layout(0).count(), [=] __device__(std::int64_t i) {
+    const auto value = source.at<Wide>(i);
+    const auto offset = target.offset(i);
+    visit_dtype(dtype, [&](auto zero) {
+      using T = decltype(zero);
+      static_cast<T*>(data)[offset] = kernels::convert<T>(value);
+    });
+  });
+}
+
+template <class T>
+void copy_unchanged(const Launch& launch) {
+  const Strided source(launch.input_layout(0));
+  const Strided target(launch.output_layout(0));
+  const T* from = launch.input<T>(0);
+  T* to = launch.output<T>(0);
+  for_each(launch, launch.output_layout(0).count(),
+           [=] __device__(std::int64_t i) { to[target.offset(i)] = from[source.offset(i)]; });
+}
+
+template <class Wide>
+void compare(primitive::CompareOp op, const Launch& launch) {
+  const Source a(launch, 0);
+  const Source b(launch, 1);
+  bool* result = launch.output<bool>(0);
+  for_each(launch, launch.output_layout(0).count(), [=] __device__(std::int64_t i) {
+    result[i] = kernels::compare(op, a.at<Wide>(i), b.at<Wide>(i));
+  });
+}
+
+}  // namespace
+
+template <>
+void run(const Map& op, const Launch& launch) {
+  if (launch.input_count() <= 3 && launch.output_count() == 1) {
+    launch_map<3, 1>(op, launch);
+  } else {
+    launch_map<Map::max_inputs, Map::max_outputs>(op, launch);
+  }
+}
+
+template <>
+void run(const primitive::Copy& /*op*/, const Launch& launch) {
+  const DType from = launch.input_layout(0).dtype;
+  if (from == launch.output_layout(0).dtype) {
+    visit_word(from, [&]<class T>(T) { copy_unchanged<T>(launch); });
+  } else if (is_floating(from)) {
+    copy_through<double>(launch);
+  } else {
+    copy_through<std::int64_t>(launch);
+  }
+}
+
+template <>
+void run(const primitive::Compare& op, const Launch& launch) {
+  if (is_floating(launch.input_layout(0).dtype) || is_floating(launch.input_layout(1).dtype)) {
+    compare<double>(op.op, launch);
+  } else {
+    compare<std::int64_t>(op.op, launch);
+  }
+}
+
+}  // namespace stoker::cuda

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <stoker/device/backend.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+namespace stoker {
+
+/// Rounds a size up by at most an eighth, so that similar requests share blocks.
+std::int64_t size_class(std::int64_t bytes);
+
+/// Keeps released blocks for the next request of their size class, newest first, since that one is
+/// the likeliest to be in cache. It never keeps more than was once in use at the same time, or a
+/// small floor. It must outlive its buffers.
+class BlockPool {
+ public:
+  /// Blocks above `largest_kept` bytes go straight back to the system.
+  explicit BlockPool(std::int64_t largest_kept) : largest_kept_(largest_kept) {}
+  virtual ~BlockPool() = default;
+
+  std::shared_ptr<Buffer> allocate(std::int64_t bytes);
+
+ protected:
+  /// Null if there is no room.
+  virtual std::byte* acquire(std::int64_t bytes) = 0;
+  virtual void release(std::byte* block) = 0;
+  /// Throws the error for a request that cannot be met.
+  [[noreturn]] virtual void refuse(std::int64_t bytes) = 0;
+
+ private:
+  class Lease;
+
+  std::byte* take(std::int64_t size);
+  void give_back(std::byte* block, std::int64_t size);
+  void release_kept();
+
+  std::int64_t largest_kept_;
+  std::mutex mutex_;
+  std::unordered_map<std::int64_t, std::vector<std::byte*>> kept_;
+  std::int64_t kept_bytes_ = 0;
+  std::int64_t used_bytes_ = 0;
+  std::int64_t peak_bytes_ = 0;
+};
+
+}  // namespace stoker

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace stoker {
+
+struct CgroupLimits {
+  std::optional<double> cpus;
+  std::optional<double> memory_bytes;
+};
+
+/// The tightest limits on this process's cgroup and its parents, in version 1 or 2.
+/// `root` is where /proc and /sys are found.
+CgroupLimits read_cgroup_limits(const std::filesystem::path& root = "/");
+
+}  // namespace stoker

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <stoker/device/error.h>
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+namespace stoker {
+
+/// Lets shapes, types, devices and paths stand in a message as they are.
+template <class T>
+auto printable(const T& value) {
+  if constexpr (requires { to_string(value); }) {
+    return to_string(value);
+  } else if constexpr (requires { value.string(); }) {
+    return value.string();
+  } else {
+    return value;
+  }
+}
+
+template <class... Args>
+using MessageFormat = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
+
+template <class... Args>
+[[noreturn]] void fail(MessageFormat<Args...> format, const Args&... args) {
+  throw Error(fmt::format(format, printable(args)...));
+}
+
+/// "a, b, c", for messages that list the choices.
+template <class Range, class Name>
+std::string listed(const Range& items, const Name& name) {
+  std::string text;
+  for (const auto& item : items) {
+    if (!text.empty()) text += ", ";
+    text += name(item);
+  }
+  return text;
+}
+
+template <class Range>
+std::string listed(const Range& names) {
+  return listed(names, [](const auto& name) { return name; });
+}
+
+}  // namespace stoker

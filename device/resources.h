@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+namespace stoker {
+
+/// The most threads that kernels, or one loader's workers, can be asked to use.
+inline constexpr int max_threads = 1024;
+
+/// The CPU budget: how many threads kernels use, and what loaders choose their workers from.
+/// By default, the cores that affinity and the cgroup quota allow.
+int thread_budget();
+
+/// Sets the CPU budget; 0 restores the default. No result depends on it.
+void set_thread_budget(int threads);
+
+/// The bytes of memory that the machine and the cgroup allow this process.
+std::int64_t memory_budget();
+
+}  // namespace stoker
