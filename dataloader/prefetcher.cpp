@@ -1,0 +1,77 @@
+#include <stoker/dataloader/internal/prefetcher.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace stoker::detail {
+namespace {
+
+/// Waking a thread takes microseconds, so cheap batches are handed out this much work at a time.
+constexpr std::chrono::microseconds portion_cost(150);
+constexpr std::int64_t largest_portion = 256;
+/// The portions for each worker: one in hand, and the rest for while the consumer is away.
+constexpr std::int64_t portions_each = 3;
+
+}  // namespace
+
+Prefetcher::Prefetcher(int workers, std::int64_t prefetch_bytes, const Planner& planner,
+                       const Pipeline& pipeline)
+    : worker_count_(workers),
+      most_ahead_(pipeline.batch_bytes > 0
+                      ? std::max<std::int64_t>(prefetch_bytes / pipeline.batch_bytes, 1)
+                      : INT64_MAX),
+      pipeline_(pipeline),
+      workers_(workers, planner, pipeline) {}
+
+void Prefetcher::seek(std::int64_t ticket) {
+  if (ticket == cursor_) return;
+  stop_.request_stop();
+  stop_ = {};
+  ++generation_;
+  cursor_ = ticket;
+  ahead_.clear();
+  front_is_ready_ = false;
+}
+
+void Prefetcher::top_up() {
+  const auto portions = std::max<std::int64_t>(portions_each * worker_count_, 1);
+  const auto affordable = portion_cost / std::max(batch_cost_, Clock::duration(1));
+  const auto wanted = worker_count_ == 0 ? 1 : std::min(affordable, most_ahead_ / portions);
+  const auto portion = std::clamp<std::int64_t>(wanted, 1, largest_portion);
+  while (std::ssize(ahead_) + portion <= std::min(portion * portions, most_ahead_)) {
+    workers_.submit({generation_, cursor_ + std::ssize(ahead_), portion, stop_.get_token()});
+    ahead_.resize(ahead_.size() + portion);
+  }
+}
+
+Envelope& Prefetcher::front() {
+  if (ahead_.empty()) top_up();
+  while (!ahead_.front()) {
+    const auto started = Clock::now();
+    for (auto& envelope : workers_.collect()) {
+      if (envelope.generation != generation_) continue;
+      batch_cost_ += (envelope.cost - batch_cost_) / 4;
+      ahead_[envelope.ticket - cursor_] = std::move(envelope);
+    }
+    waited_ += Clock::now() - started;
+  }
+  Envelope& envelope = *ahead_.front();  // NOLINT(bugprone-unchecked-optional-access)
+  auto* batch = std::get_if<Batch<AnyBatch>>(&envelope.message);
+  if (!std::exchange(front_is_ready_, true) && batch != nullptr && pipeline_.deliver) {
+    try {
+      pipeline_.deliver(batch->batch);
+    } catch (...) {
+      envelope.message = Done{batch->worker, std::current_exception()};
+    }
+  }
+  return envelope;
+}
+
+void Prefetcher::pop() {
+  ahead_.pop_front();
+  ++cursor_;
+  front_is_ready_ = false;
+  top_up();
+}
+
+}  // namespace stoker::detail

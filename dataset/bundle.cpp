@@ -1,0 +1,52 @@
+#include <stoker/dataset/internal/bundle.h>
+#include <stoker/dataset/internal/files.h>
+#include <stoker/device/internal/fail.h>
+#include <stoker/device/resources.h>
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <memory>
+
+namespace stoker {
+
+namespace fs = std::filesystem;
+
+std::map<std::string, std::string> read_bundle(
+    const fs::path& path, const std::function<bool(const std::string&)>& wanted) {
+  std::map<std::string, std::string> files;
+  if (is_directory(path)) {
+    for (const auto& entry : fs::directory_iterator(path)) {
+      const std::string name = entry.path().filename();
+      if (wanted(name)) files[name] = read_file(entry.path());
+    }
+    return files;
+  }
+
+  const std::unique_ptr<archive, int (*)(archive*)> owner(archive_read_new(), archive_read_free);
+  archive* reader = owner.get();
+  const auto require = [&](bool succeeded) {
+    if (succeeded) return;
+    const char* reason = archive_error_string(reader);
+    fail("{} is damaged or cut short: {}", path, reason != nullptr ? reason : "it ends early");
+  };
+  archive_read_support_filter_gzip(reader);
+  archive_read_support_format_tar(reader);
+  require(archive_read_open_filename(reader, path.c_str(), 1 << 17) == ARCHIVE_OK);
+  archive_entry* entry = nullptr;
+  std::int64_t room = memory_budget() / 2;
+  for (int status = 0; (status = archive_read_next_header(reader, &entry)) != ARCHIVE_EOF;) {
+    require(status >= ARCHIVE_WARN && archive_entry_pathname(entry) != nullptr);
+    const std::string name = fs::path(archive_entry_pathname(entry)).filename();
+    if (!wanted(name)) continue;
+    if (files.contains(name)) fail("{} holds two files named {}", path, name);
+    const auto size = archive_entry_size(entry);
+    if ((room -= size) < 0) fail("{} unpacks to more than half of this machine's memory", path);
+    auto& content = files[name];
+    content.resize(size);
+    require(archive_read_data(reader, content.data(), content.size()) == size);
+  }
+  return files;
+}
+
+}  // namespace stoker

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <stoker/device/error.h>
+
+#include <concepts>
+#include <cstdint>
+#include <stop_token>
+#include <string>
+#include <type_traits>
+
+namespace stoker {
+
+/// A `get` that can be told to give up: the loader asks for that when a pass is left early.
+template <class D>
+concept StoppableGet =
+    requires(D& dataset, std::int64_t index, std::stop_token stop) { dataset.get(index, stop); };
+
+template <class D>
+concept HasItems = StoppableGet<D> || requires(D& dataset) { dataset.get(std::int64_t{}); };
+
+/// Anything with `size()` and `get(index)`, of any item type. Workers call `get` at the same time,
+/// so it is const; `per_worker` serves a dataset that cannot be shared.
+template <class D>
+concept IndexedDataset = HasItems<const D> && requires(const D& dataset) {
+  { dataset.size() } -> std::convertible_to<std::int64_t>;
+};
+
+template <HasItems D>
+auto get_item(D& dataset, std::int64_t index, const std::stop_token& stop) {
+  if constexpr (StoppableGet<D>) {
+    return dataset.get(index, stop);
+  } else {
+    return dataset.get(index);
+  }
+}
+
+template <HasItems D>
+using ItemOf = decltype(get_item(std::declval<D&>(), 0, {}));
+
+/// A sample could not be read. The exception that said so is nested in this one.
+class SampleError : public Error {
+ public:
+  SampleError(std::int64_t index, const std::string& cause)
+      : Error("sample " + std::to_string(index) + ": " + cause), index_(index) {}
+
+  std::int64_t index() const { return index_; }
+
+ private:
+  std::int64_t index_;
+};
+
+/// Inside a `catch`, throws what was caught as a `SampleError`.
+[[noreturn]] void rethrow_for_sample(std::int64_t index);
+
+}  // namespace stoker

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <stoker/dataset/concept.h>
+#include <stoker/dataset/source.h>
+
+#include <functional>
+#include <memory>
+
+namespace stoker {
+
+/// A dataset whose items are `Record`s.
+template <class D>
+concept RecordDataset = IndexedDataset<D> && std::same_as<ItemOf<const D>, Record>;
+
+/// A cheap handle on samples with named fields. Built-in formats open as one, and these are the
+/// datasets that transforms, devices and the `Learner` work with.
+class Dataset {
+ public:
+  explicit Dataset(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+
+  /// Your own dataset of records. Each must have the fields, types and shapes of the first.
+  template <RecordDataset D>
+    requires(!std::same_as<D, Dataset>)
+  explicit Dataset(D records, std::vector<std::string> classes = {}) {
+    const auto shared = std::make_shared<const D>(std::move(records));
+    source_ = adapt(
+        static_cast<std::int64_t>(shared->size()),
+        [shared](std::int64_t i, const std::stop_token& stop) {
+          return get_item(*shared, i, stop);
+        },
+        std::move(classes));
+  }
+
+  std::int64_t size() const { return source_->schema().size; }
+  const std::vector<Field>& fields() const { return source_->schema().fields; }
+  bool has_field(std::string_view name) const;
+  /// Throws, listing the fields that there are, if this is not one.
+  const Field& field(std::string_view name) const;
+  const std::vector<std::string>& classes() const { return source_->schema().classes; }
+  const Source& source() const { return *source_; }
+
+  Record get(std::int64_t index) const;
+  /// These samples as one batch on the CPU.
+  RecordBatch get_batch(std::span<const std::int64_t> indices) const;
+
+  /// The samples at `indices`, as a dataset that shares this one's data.
+  Dataset select(std::vector<std::int64_t> indices) const;
+  Dataset with_classes(std::vector<std::string> classes) const;
+
+ private:
+  using GetRecord = std::function<Record(std::int64_t, const std::stop_token&)>;
+  static std::shared_ptr<const Source> adapt(std::int64_t size, GetRecord get,
+                                             std::vector<std::string> classes);
+  void check_indices(std::span<const std::int64_t> indices) const;
+
+  std::shared_ptr<const Source> source_;
+};
+
+}  // namespace stoker

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stoker/dataset/dataset.h>
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+
+namespace stoker {
+
+/// How to load each split: "train", "val", "test", or "" for data that is in one piece.
+using Splits = std::map<std::string, std::function<Dataset()>>;
+
+// Each gives no splits if the path, which exists, is not in its format. `insist` says that the user
+// named the format, so that a file is taken whatever it looks like.
+Splits find_idx(const std::filesystem::path& path, bool insist);
+Splits find_cifar(const std::filesystem::path& path, bool insist);
+
+/// The split that a word such as "valid" or "t10k" stands for, or "" if none.
+std::string split_named(std::string_view word);
+
+/// Images with the class of each, checked against `classes`. With no class names, the classes are
+/// numbered up to the highest label. `origin` names the labels' file in errors.
+Dataset labelled_images(const Tensor& images, const Tensor& labels,
+                        std::vector<std::string> classes, const std::string& origin);
+
+}  // namespace stoker

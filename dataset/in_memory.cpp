@@ -1,0 +1,58 @@
+#include <stoker/dataset/in_memory.h>
+#include <stoker/device/internal/fail.h>
+
+#include <algorithm>
+
+namespace stoker {
+namespace {
+
+class TensorSource final : public Source {
+ public:
+  TensorSource(Schema schema, std::vector<Tensor> columns)
+      : Source(std::move(schema)), columns_(std::move(columns)) {}
+
+  void read(std::span<const std::int64_t> indices, RowSink& sink,
+            const std::stop_token& /*stop*/) const override {
+    for (std::size_t field = 0; field < columns_.size(); ++field) {
+      const std::byte* data = columns_[field].bytes().data();
+      const auto bytes = schema().fields[field].bytes();
+      // Shuffled rows are each a miss in the cache, which can overlap with the work on others.
+      const auto prefetch = [&](std::size_t row) {
+        for (std::int64_t at = 0; row < indices.size() && at < std::min(bytes, reach); at += 64) {
+          __builtin_prefetch(data + indices[row] * bytes + at);
+        }
+      };
+      for (std::size_t row = 0; row < rows_ahead; ++row) prefetch(row);
+      for (std::size_t row = 0; row < indices.size(); ++row) {
+        prefetch(row + rows_ahead);
+        sink.put(field, row, data + indices[row] * bytes);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t rows_ahead = 6;
+  static constexpr std::int64_t reach = 1024;  // Further in, the hardware has seen the pattern.
+
+  std::vector<Tensor> columns_;
+};
+
+}  // namespace
+
+Dataset from_tensors(const Record& columns, std::vector<std::string> classes) {
+  Schema schema{.classes = std::move(classes)};
+  std::vector<Tensor> tensors;
+  for (const auto& [name, column] : columns) {
+    if (column.rank() == 0) fail("from_tensors: '{}' has no axis of samples", name);
+    if (!tensors.empty() && column.size(0) != schema.size) {
+      fail("from_tensors: '{}' has {} rows, and '{}' has {}", name, column.size(0),
+           schema.fields[0].name, schema.size);
+    }
+    schema.size = column.size(0);
+    schema.fields.push_back({name, column.dtype(), column.shape().part(1, column.rank())});
+    tensors.push_back(column.detach().to(Device()).contiguous());
+  }
+  return Dataset(std::make_shared<TensorSource>(std::move(schema), std::move(tensors)));
+}
+
+}  // namespace stoker

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <stoker/dataset/dataset.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace stoker {
+
+struct OpenOptions {
+  /// "train", "val" (or "valid") or "test". By default "train", or all of data that has no splits.
+  std::string split = {};
+  /// "idx" or "cifar". By default it is recognised.
+  std::string format = {};
+  /// Is told of a download before it starts.
+  std::function<void(const std::string& notice)> notify = {};
+};
+
+/// Opens a file, a folder, or one of the known names "fashion-mnist", "mnist" and "cifar10". A path
+/// that exists wins over a name. A name is looked for in the system's `datasets` folder, and is
+/// otherwise downloaded, checked and kept in the user's cache.
+Dataset open(const std::string& data, const OpenOptions& options = {});
+
+/// The splits that `open` finds, among "train", "val" and "test"; none if the data is in one piece.
+std::vector<std::string> list_splits(const std::string& data, const OpenOptions& options = {});
+
+/// The values that `OpenOptions::format` takes.
+std::vector<std::string> format_names();
+
+}  // namespace stoker

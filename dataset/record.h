@@ -1,0 +1,55 @@
+#pragma once
+
+#include <stoker/tensor/tensor.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace stoker {
+
+/// One named part of every sample, such as `image` or `label`.
+struct Field {
+  std::string name;
+  DType dtype = DType::Float32;
+  Shape shape;  // Of one sample.
+
+  std::int64_t bytes() const { return shape.count() * size_of(dtype); }
+  bool operator==(const Field&) const = default;
+};
+
+/// "image uint8 [1, 28, 28]"
+std::string to_string(const Field& field);
+
+/// Tensors by name, in the order in which they were added.
+class Record {
+ public:
+  using Entry = std::pair<std::string, Tensor>;
+
+  Record() = default;
+  Record(std::initializer_list<Entry> entries);
+
+  /// Throws if the name is taken.
+  void add(std::string name, Tensor value);
+  bool contains(std::string_view name) const;
+  /// Throws, listing the names that there are, if this is not one.
+  const Tensor& operator[](std::string_view name) const;
+  Tensor& operator[](std::string_view name);
+
+  std::int64_t field_count() const { return std::ssize(entries_); }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+/// Samples stacked along a first axis, field by field.
+struct RecordBatch : Record {
+  std::vector<std::int64_t> indices;  // Where each sample is in the dataset.
+
+  std::int64_t size() const { return std::ssize(indices); }
+};
+
+}  // namespace stoker
