@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(stoker VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Keeps training loops fed: a threaded data loader, tensors and a trainer")
+
+option(STOKER_BUILD_CLI "Build the stoker command" ${PROJECT_IS_TOP_LEVEL})
+option(STOKER_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(STOKER_INSTALL "Add the install rules and the .deb package" ${PROJECT_IS_TOP_LEVEL})
+option(STOKER_WERROR "Treat warnings as errors" OFF)
+set(STOKER_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if the toolkit is here")
+set(STOKER_SANITIZE "" CACHE STRING "Sanitizers, such as thread or address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+stoker_add_library(loader FOLDERS device tensor dataset dataloader)
+target_link_libraries(stoker_loader
+  PUBLIC Threads::Threads
+  PRIVATE CURL::libcurl Eigen3::Eigen LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
+          TBB::tbb ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
+          ${CMAKE_DL_LIBS})
+
+stoker_add_library(stoker FOLDERS train)
+target_link_libraries(stoker_stoker PUBLIC stoker::loader PRIVATE fmt::fmt)
+
+include(cmake/Cuda.cmake)
+
+if(STOKER_BUILD_CLI OR STOKER_BUILD_TESTS)
+  add_subdirectory(apps)
+endif()
+if(STOKER_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(STOKER_INSTALL)
+  include(cmake/Install.cmake)
+endif()

@@ -1,0 +1,138 @@
+"""PyTorch at its best on Stoker's workloads. Prints samples a second for each mode, as JSON."""
+
+import argparse
+import gzip
+import json
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+BATCH = 128
+MEAN, DEVIATION = 0.286, 0.353
+
+
+def read_idx(path: Path, header_bytes: int) -> Tensor:
+    content = bytearray(gzip.decompress(path.read_bytes()))
+    return torch.frombuffer(content, dtype=torch.uint8, offset=header_bytes).clone()
+
+
+def normalize(images: Tensor) -> Tensor:
+    return images.float().mul_(1 / (255 * DEVIATION)).sub_(MEAN / DEVIATION)
+
+
+def make_model(name: str) -> nn.Sequential:
+    """Stoker's model of that name, with the same names for its weights."""
+    if name == "mlp":
+        layers = [nn.Flatten(), nn.Linear(784, 256), nn.ReLU(True), nn.Linear(256, 128)]
+    else:
+        layers = []
+        for inputs, outputs in ((1, 32), (32, 64)):
+            layers += [nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)]
+            layers += [nn.BatchNorm2d(outputs), nn.ReLU(True), nn.MaxPool2d(2)]
+        layers += [nn.Flatten(), nn.Linear(64 * 7 * 7, 128)]
+    return nn.Sequential(*layers, nn.ReLU(True), nn.Linear(128, 10))
+
+
+def time_batches(step: Callable[[Tensor], object], labels: Tensor, seconds: float) -> float:
+    """Feeds `step` shuffled batches of indices, all of full size, after a warm-up."""
+
+    def run(duration: float) -> float:
+        start, samples = time.perf_counter(), 0
+        while time.perf_counter() - start < duration:
+            order = torch.randperm(len(labels), device=labels.device)
+            for count, indices in enumerate(order.split(BATCH)[: len(labels) // BATCH]):
+                step(indices)
+                samples += BATCH
+                if count % 32 == 31 and time.perf_counter() - start > duration:
+                    break
+            if labels.is_cuda:
+                torch.cuda.synchronize()
+        return samples / (time.perf_counter() - start)
+
+    run(min(seconds, 1.0))
+    return run(seconds)
+
+
+def as_graph(step: Callable[[Tensor], None], device: torch.device) -> Callable[[Tensor], None]:
+    indices = torch.arange(BATCH, device=device)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(3):
+            step(indices)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step(indices)
+
+    def replay(batch: Tensor) -> None:
+        indices.copy_(batch)
+        graph.replay()
+
+    return replay
+
+
+def time_training(name: str, mode: str, images: Tensor, labels: Tensor, seconds: float) -> float:
+    """The data is normalised beforehand and stays on the device; the learning rate is fixed."""
+    images = normalize(images)
+    model = make_model(name).to(images.device, memory_format=torch.channels_last)
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True, capturable="graph" in mode)
+
+    def loss_of(indices: Tensor) -> Tensor:
+        logits = model(images.index_select(0, indices))
+        return nn.functional.cross_entropy(logits, labels.index_select(0, indices))
+
+    forward = torch.compile(loss_of) if "compile" in mode else loss_of
+
+    def step(indices: Tensor) -> None:
+        optimizer.zero_grad()
+        forward(indices).backward()
+        optimizer.step()
+
+    step(torch.arange(BATCH, device=images.device))
+    rate = time_batches(as_graph(step, images.device) if "graph" in mode else step, labels, seconds)
+    if not loss_of(torch.arange(BATCH, device=images.device)).item() < math.log(10) / 2:
+        raise RuntimeError(f"{name} did not learn in mode {mode}")
+    return rate
+
+
+def time_loading(mode: str, images: Tensor, labels: Tensor, seconds: float) -> float:
+    """Mode "uint8" normalises each batch; "float32" has done it beforehand, in 4x the memory."""
+    stored = normalize(images) if mode == "float32" else images
+
+    def step(indices: Tensor) -> tuple[Tensor, Tensor]:
+        batch = stored.index_select(0, indices)
+        return batch if mode == "float32" else normalize(batch), labels.index_select(0, indices)
+
+    return time_batches(step, labels, seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=["mlp", "cnn", "small"])
+    parser.add_argument("modes", nargs="+")
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--precision", choices=["float32", "tf32"], default="float32")
+    parser.add_argument("--seconds", type=float, required=True)
+    args = parser.parse_args()
+
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = args.precision == "tf32"
+    torch.backends.cuda.matmul.allow_tf32 = args.precision == "tf32"
+    images = read_idx(args.data / "train-images-idx3-ubyte.gz", 16).view(-1, 1, 28, 28)
+    labels = read_idx(args.data / "train-labels-idx1-ubyte.gz", 8).long()
+    data = images.to(args.device), labels.to(args.device), args.seconds
+    rates = {
+        mode: time_loading(mode, *data)
+        if args.workload == "small"
+        else time_training(args.workload, mode, *data)
+        for mode in args.modes
+    }
+    print(json.dumps(rates))
+
+
+if __name__ == "__main__":
+    main()

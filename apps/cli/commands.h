@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+/// Each takes its own name and its arguments, and throws if it fails.
+namespace stoker::cli {
+
+void train(std::span<char*> arguments);
+void eval(std::span<char*> arguments);
+void bench(std::span<char*> arguments);
+
+}  // namespace stoker::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stoker/dataloader/options.h>
+#include <stoker/dataset/open.h>
+
+#include "flags.h"
+
+namespace stoker::cli {
+
+/// Adds the flags that every command that reads data takes.
+void add_data_flags(Flags& flags, bool shuffles);
+
+struct DataSettings {
+  OpenOptions open;
+  LoaderOptions loader;
+};
+
+/// Reads them, and sets the CPU budget and the device's precision as they say.
+DataSettings read_data_flags(const Flags& flags, bool shuffles);
+
+Transforms read_transforms(const Flags& flags, const std::string& name);
+
+/// "val", or else "test", or "" if the data has neither.
+std::string validation_split(const std::string& data, const OpenOptions& options);
+
+}  // namespace stoker::cli

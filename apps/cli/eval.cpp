@@ -1,0 +1,60 @@
+#include <stoker/device/internal/fail.h>
+#include <stoker/train/learner.h>
+
+#include "commands.h"
+#include "data_flags.h"
+#include "digest.h"
+#include "run_folder.h"
+#include "terminal.h"
+
+#include <nlohmann/json.hpp>
+
+namespace stoker::cli {
+namespace {
+
+/// The samples to measure on, and what to call them.
+std::pair<Dataset, std::string> open_part(const std::string& data, OpenOptions options,
+                                          const Run& run) {
+  const bool chosen = !options.split.empty();
+  if (!chosen) options.split = validation_split(data, options);
+  const Dataset dataset = open(data, options);
+  if (!chosen && !run.held_out.empty() && fingerprint(dataset) == run.data_fingerprint) {
+    return {dataset.select(run.held_out), "held-out"};
+  }
+  return {dataset, options.split.empty() ? "all" : options.split};
+}
+
+}  // namespace
+
+void eval(std::span<char*> arguments) {
+  Flags flags("eval",
+              "Measures the model in the folder RUN on DATA: by default on its val or test split,\n"
+              "or on the samples that the run held out of it, with the run's own preprocessing.",
+              {"RUN", "DATA"});
+  add_data_flags(flags, false);
+  if (!flags.parse(arguments)) return;
+  DataSettings settings = read_data_flags(flags, false);
+
+  const Run run = load_run(flags.operand(0));
+  Sequential model = run.make_model();
+  load_weights(model, flags.operand(0));
+  model.to(settings.loader.device);
+
+  const auto [dataset, part] = open_part(flags.operand(1), settings.open, run);
+  run.check_fits(dataset, flags.operand(1));
+  if (!flags.given("transform")) settings.loader.transform = run.validation_transform;
+  DataLoader loader(dataset, settings.loader);
+  const Evaluation result = evaluate(model, loader);
+  const double accuracy = result.accuracy.value_or(0);
+
+  const Report report(flags.given("json"));
+  report.line(fmt::format("{} samples ({})  loss {:.4f}  accuracy {:.2f}%",
+                          grouped(static_cast<double>(result.samples)), part, result.loss,
+                          100 * accuracy));
+  report.finish({{"samples", result.samples},
+                 {"split", part},
+                 {"loss", result.loss},
+                 {"accuracy", accuracy}});
+}
+
+}  // namespace stoker::cli

@@ -1,0 +1,135 @@
+#include "flags.h"
+
+#include <stoker/device/internal/fail.h>
+
+#include <cxxopts.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+namespace stoker::cli {
+namespace {
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw UsageError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class T>
+bool parse_whole(const std::string& text, T& value) {
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && stop == text.data() + text.size();
+}
+
+}  // namespace
+
+struct Flags::State {
+  std::string command;
+  cxxopts::Options options;
+  std::vector<std::string> operand_names;
+  std::vector<std::string> groups{""};
+  std::map<std::string, std::string> fallbacks;  // For each flag that takes a value.
+  std::vector<std::string> operands;
+  cxxopts::ParseResult result;
+};
+
+Flags::Flags(const std::string& command, const std::string& summary,
+             std::vector<std::string> operands)
+    : state_(new State{command, cxxopts::Options("stoker " + command, summary + '\n')}) {
+  std::string usage;
+  for (const auto& name : operands) usage += name + ' ';
+  state_->operand_names = std::move(operands);
+  state_->options.custom_help(usage + "[FLAG...]").set_width(100).allow_unrecognised_options();
+  add_switch("h,help", "Show this help");
+  add_switch("json", "Print one JSON object, and all else to standard error");
+}
+
+Flags::~Flags() = default;
+
+void Flags::group(std::string heading) { state_->groups.push_back(std::move(heading)); }
+
+void Flags::add_switch(const std::string& name, const std::string& help) {
+  state_->options.add_options(state_->groups.back())(name, help);
+}
+
+void Flags::add(const std::string& name, const std::string& value_name, const std::string& help,
+                const std::string& fallback) {
+  const auto value = cxxopts::value<std::string>();
+  if (!fallback.empty()) value->default_value(fallback);
+  state_->options.add_options(state_->groups.back())(name, help, value, value_name);
+  state_->fallbacks[name] = fallback;
+}
+
+bool Flags::parse(std::span<char*> arguments) {
+  auto& s = *state_;
+  const auto see_help = fmt::format("see 'stoker {} --help'", s.command);
+  try {
+    s.result = s.options.parse(static_cast<int>(arguments.size()), arguments.data());
+  } catch (const cxxopts::exceptions::exception& error) {
+    refuse("{}; {}", error.what(), see_help);
+  }
+  if (given("help")) {
+    fmt::print("{}", s.options.help(s.groups));
+    return false;
+  }
+  for (const auto& [name, fallback] : s.fallbacks) {
+    if (given(name) && (text(name).empty() || text(name).starts_with("--"))) {
+      refuse("--{} needs a value; {}", name, see_help);
+    }
+  }
+  for (const auto& argument : s.result.unmatched()) {
+    if (argument.starts_with('-')) refuse("unknown flag {}; {}", argument, see_help);
+    if (s.operands.size() == s.operand_names.size()) {
+      refuse("unexpected argument '{}'; {}", argument, see_help);
+    }
+    s.operands.push_back(argument);
+  }
+  if (s.operands.size() < s.operand_names.size()) {
+    refuse("{} is missing; {}", s.operand_names[s.operands.size()], see_help);
+  }
+  return true;
+}
+
+const std::string& Flags::operand(std::size_t i) const { return state_->operands.at(i); }
+
+bool Flags::given(const std::string& name) const {
+  return state_->result.count(name) > 0 &&
+         (state_->fallbacks.contains(name) || state_->result[name].as<bool>());
+}
+
+void Flags::refuse_both(const std::string& first, const std::string& second) const {
+  if (given(first) && given(second)) refuse("give --{} or --{}, not both", first, second);
+}
+
+std::string Flags::text(const std::string& name) const {
+  return given(name) ? state_->result[name].as<std::string>() : state_->fallbacks.at(name);
+}
+
+std::string Flags::choice(const std::string& name, const std::vector<std::string>& choices) const {
+  auto value = text(name);
+  if (!value.empty() && std::ranges::count(choices, value) == 0) {
+    refuse("--{} is '{}', and must be one of: {}", name, value, listed(choices));
+  }
+  return value;
+}
+
+std::int64_t Flags::integer(const std::string& name, std::int64_t least, std::int64_t most) const {
+  std::int64_t value = 0;
+  if (!parse_whole(text(name), value) || value < least || value > most) {
+    refuse("--{} is '{}', and must be a whole number from {}{}", name, text(name), least,
+           most == INT64_MAX ? " up" : fmt::format(" to {}", most));
+  }
+  return value;
+}
+
+double Flags::number(const std::string& name) const {
+  double value = 0;
+  if (!parse_whole(text(name), value) || !std::isfinite(value) || value < 0) {
+    refuse("--{} is '{}', and must be a number from 0 up, such as 0.003 or 3e-3", name, text(name));
+  }
+  return value;
+}
+
+}  // namespace stoker::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <stoker/device/error.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace stoker::cli {
+
+/// The command line is wrong, which is exit status 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Gives `function()`, with any error of Stoker's as a `UsageError` about `flag`.
+template <class Function>
+auto for_flag(const std::string& flag, const Function& function) {
+  try {
+    return function();
+  } catch (const Error& error) {
+    throw UsageError("--" + flag + ": " + error.what());
+  }
+}
+
+/// One command's arguments. Values are checked as they are read, in errors that name the flag.
+class Flags {
+ public:
+  /// `operands` are the required arguments that are no flags, such as "DATA".
+  Flags(const std::string& command, const std::string& summary, std::vector<std::string> operands);
+  ~Flags();
+
+  /// The heading in the help for the flags that are added next.
+  void group(std::string heading);
+  void add_switch(const std::string& name, const std::string& help);
+  /// An empty `fallback` means that there is no default.
+  void add(const std::string& name, const std::string& value_name, const std::string& help,
+           const std::string& fallback = {});
+
+  /// `arguments` starts with the command's name. Gives false after printing the help.
+  bool parse(std::span<char*> arguments);
+
+  const std::string& operand(std::size_t i) const;
+  bool given(const std::string& name) const;
+  void refuse_both(const std::string& first, const std::string& second) const;
+  /// Empty if the flag has no value.
+  std::string text(const std::string& name) const;
+  std::string choice(const std::string& name, const std::vector<std::string>& choices) const;
+  std::int64_t integer(const std::string& name, std::int64_t least,
+                       std::int64_t most = INT64_MAX) const;
+  /// Finite, and not negative.
+  double number(const std::string& name) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stoker::cli

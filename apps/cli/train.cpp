@@ -1,0 +1,195 @@
+#include <stoker/device/internal/fail.h>
+#include <stoker/device/resources.h>
+#include <stoker/train/learner.h>
+#include <stoker/train/models.h>
+
+#include "commands.h"
+#include "terminal.h"
+#include "training_data.h"
+
+#include <nlohmann/json.hpp>
+
+namespace stoker::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void add_train_flags(Flags& flags) {
+  flags.group("Training");
+  flags.add("model", "NAME", listed(model_names()) + " (default: cnn for images, else mlp)");
+  flags.add("epochs", "N", "Passes over the data", "5");
+  flags.add("steps", "N", "Batches to train on, in place of --epochs");
+  flags.add("optimizer", "NAME", "adamw, or sgd with momentum 0.9", "adamw");
+  flags.add("lr", "X", "The peak learning rate (default: 0.003 for adamw, 0.05 for sgd)");
+  flags.add("weight-decay", "X", "(default: 0.01 for adamw, 0.0005 for sgd)");
+  flags.add("weights", "FILE", "Start from these safetensors, or from this run's");
+  flags.add("val", "DATA", "Validate on this (default: DATA's val or test split, else 20% of it)");
+  flags.add("val-transform", "LIST", "The transforms for validation (default: training's)");
+  flags.add_switch("drop-last", "Leave out a short last batch");
+  flags.add("out", "DIR", "The run folder (default: a new one under runs/)");
+  flags.add_switch("overwrite", "Replace the run that is in --out");
+  add_data_flags(flags, true);
+}
+
+struct OptimizerChoice {
+  std::string name;
+  double rate;
+  double decay;
+
+  explicit OptimizerChoice(const Flags& flags)
+      : name(flags.choice("optimizer", {"adamw", "sgd"})),
+        rate(name == "sgd" ? 0.05 : 3e-3),
+        decay(name == "sgd" ? 5e-4 : 0.01) {
+    if (flags.given("lr")) rate = flags.number("lr");
+    if (flags.given("weight-decay")) decay = flags.number("weight-decay");
+  }
+
+  std::unique_ptr<Optimizer> make(const Module& model) const {
+    const auto narrow = static_cast<float>(decay);
+    if (name == "sgd")
+      return std::make_unique<Sgd>(model.parameters(), SgdOptions{rate, 0.9F, narrow});
+    return std::make_unique<AdamW>(model.parameters(),
+                                   AdamWOptions{.learning_rate = rate, .weight_decay = narrow});
+  }
+};
+
+RunFolder claim_folder(const Flags& flags, const std::string& model) {
+  if (flags.given("out")) return RunFolder::at(flags.text("out"), flags.given("overwrite"));
+  auto path = std::filesystem::absolute(flags.operand(0)).lexically_normal();
+  const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
+  return RunFolder::numbered(name.substr(0, name.find('.', 1)) + '-' + model);
+}
+
+/// Shows a bar during each epoch, and a line after it.
+class EpochDisplay {
+ public:
+  EpochDisplay(const Report& report, std::int64_t epochs, std::string validation_name)
+      : report_(report), epochs_(epochs), validation_name_(std::move(validation_name)) {}
+
+  void progress(const EpochMetrics& so_far, double share) {
+    bar_.show(label(so_far), share,
+              fmt::format("loss {:.4f}  {} samples/s  {} left", so_far.train_loss,
+                          grouped(so_far.samples_per_second()),
+                          duration_text(so_far.seconds * (1 - share) / share)));
+  }
+
+  void finished(const EpochMetrics& epoch) {
+    auto line = fmt::format("{}  loss {:.4f}", label(epoch), epoch.train_loss);
+    if (epoch.validation) {
+      line += fmt::format("  {} loss {:.4f}  accuracy {:.2f}%", validation_name_,
+                          epoch.validation->loss, 100 * epoch.validation->accuracy.value_or(0));
+    }
+    bar_.clear();
+    report_.line(fmt::format("{}  {} samples/s", line, grouped(epoch.samples_per_second())));
+  }
+
+ private:
+  std::string label(const EpochMetrics& epoch) const {
+    return fmt::format("Epoch {}/{}", epoch.epoch + 1, epochs_);
+  }
+
+  const Report& report_;
+  std::int64_t epochs_;
+  std::string validation_name_;
+  ProgressBar bar_;
+};
+
+Json to_json(const std::vector<EpochMetrics>& history) {
+  Json epochs = Json::array();
+  for (const auto& epoch : history) {
+    const auto& validation = epoch.validation;
+    epochs.push_back(
+        {{"train_loss", epoch.train_loss},
+         {"val_loss", validation ? Json(validation->loss) : Json()},
+         {"val_accuracy", validation ? Json(validation->accuracy.value_or(0)) : Json()},
+         {"samples", epoch.samples},
+         {"seconds", epoch.seconds},
+         {"samples_per_second", epoch.samples_per_second()},
+         {"data_wait", epoch.data_wait}});
+  }
+  return epochs;
+}
+
+void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
+               const LoaderOptions& loading) {
+  const auto count = [](std::int64_t n) { return grouped(static_cast<double>(n)); };
+  std::int64_t parameters = 0;
+  for (const auto& parameter : model.parameters()) parameters += parameter.count();
+  report.line(
+      fmt::format("Data       {} to train on, {}; {}, {} classes", count(data.training.size()),
+                  data.validation ? count(data.validation->size()) + ' ' + data.validation_name
+                                  : "too few to validate on",
+                  to_string(run.input), run.classes.size()));
+  report.line("Transform  " + (loading.transform.empty() ? "none" : to_string(loading.transform)));
+  report.line(fmt::format(
+      "Model      {}, {} parameters, on {}{}", run.model, count(parameters),
+      to_string(loading.device),
+      loading.device.is_cpu() ? fmt::format(" (threads: {})", thread_budget()) : std::string()));
+}
+
+}  // namespace
+
+void train(std::span<char*> arguments) {
+  Flags flags("train", "Trains a classifier on DATA and saves it in a run folder.", {"DATA"});
+  add_train_flags(flags);
+  if (!flags.parse(arguments)) return;
+  flags.refuse_both("epochs", "steps");
+  FitOptions fit{.epochs = flags.integer("epochs", 1, 1'000'000'000)};
+  if (flags.given("steps")) fit.steps = flags.integer("steps", 1);
+  const OptimizerChoice optimizer_choice(flags);
+  Run run;
+  run.model = flags.choice("model", model_names());
+  run.validation_transform = read_transforms(flags, "val-transform");
+  const DataSettings settings = read_data_flags(flags, true);
+
+  const TrainingData data = open_training_data(flags.operand(0), flags.text("val"), settings, run);
+  LoaderOptions loading = settings.loader;
+  loading.drop_last = flags.given("drop-last");
+  if (!flags.given("transform")) loading.transform = {measure_normalize(data.training)};
+  if (!flags.given("val-transform")) run.validation_transform = loading.transform;
+  DataLoader training(data.training, loading);
+  std::optional<DataLoader<>> validation;
+  if (data.validation) {
+    validation.emplace(*data.validation, LoaderOptions{.batch_size = loading.batch_size,
+                                                       .workers = loading.workers,
+                                                       .transform = run.validation_transform,
+                                                       .device = loading.device});
+  }
+
+  if (run.model.empty()) run.model = default_model(run.input.shape);
+  Sequential model = run.make_model(loading.seed);
+  if (flags.given("weights")) load_weights(model, flags.text("weights"));
+  model.to(loading.device);
+  const auto optimizer = optimizer_choice.make(model);
+  const RunFolder folder = claim_folder(flags, run.model);
+
+  const Report report(flags.given("json"));
+  introduce(report, data, run, model, loading);
+  EpochDisplay display(report, fit.steps ? ceil_div(*fit.steps, training.size()) : fit.epochs,
+                       data.validation_name);
+  fit.on_progress = std::bind_front(&EpochDisplay::progress, &display);
+  fit.on_epoch = std::bind_front(&EpochDisplay::finished, &display);
+  Learner learner(model, *optimizer);
+  const Json epochs =
+      to_json(validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit));
+
+  const Json training_settings{{"batch_size", loading.batch_size},
+                               {"seed", loading.seed},
+                               {"shuffle", loading.shuffle},
+                               {"drop_last", loading.drop_last},
+                               {"transform", to_string(loading.transform)},
+                               {"optimizer", optimizer_choice.name},
+                               {"lr", optimizer_choice.rate},
+                               {"weight_decay", optimizer_choice.decay},
+                               {"device", to_string(loading.device)},
+                               {"precision", flags.text("precision")}};
+  folder.save(run, model, {{"training", training_settings}, {"epochs", epochs}});
+  report.line("Saved the run in " + folder.path().string());
+  report.finish({{"run", folder.path().string()},
+                 {"model", run.model},
+                 {"transform", to_string(loading.transform)},
+                 {"epochs", epochs},
+                 {"peak_memory_bytes", peak_memory_bytes()}});
+}
+
+}  // namespace stoker::cli

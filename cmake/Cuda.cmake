@@ -1,0 +1,41 @@
+# The CUDA back end is a module that the loader opens on first use, so nothing else needs CUDA.
+if(NOT STOKER_CUDA)
+  return()
+endif()
+
+find_package(CUDAToolkit 13 QUIET)
+find_path(STOKER_CUDNN_INCLUDE cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(STOKER_CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(NOT CUDAToolkit_FOUND OR NOT STOKER_CUDNN_INCLUDE OR NOT STOKER_CUDNN_LIBRARY)
+  if(NOT STOKER_CUDA STREQUAL AUTO)
+    message(FATAL_ERROR "STOKER_CUDA needs the CUDA Toolkit 13 and cuDNN 9")
+  endif()
+  message(STATUS "Building without CUDA: it needs the CUDA Toolkit 13 and cuDNN 9")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+endif()
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+enable_language(CUDA)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake does not know this yet.
+
+file(GLOB sources CONFIGURE_DEPENDS device/cuda/*.cpp device/cuda/*.cu)
+add_library(stoker_cuda MODULE ${sources})
+stoker_configure(stoker_cuda)
+target_compile_options(stoker_cuda PRIVATE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr>")
+target_include_directories(stoker_cuda SYSTEM PRIVATE ${STOKER_CUDNN_INCLUDE})
+target_link_libraries(stoker_cuda PRIVATE
+  stoker::loader fmt::fmt CUDA::cudart_static CUDA::cublasLt ${STOKER_CUDNN_LIBRARY})
+target_link_options(stoker_cuda PRIVATE LINKER:--no-undefined)
+set_target_properties(stoker_cuda PROPERTIES
+  CUDA_STANDARD 20
+  CUDA_EXTENSIONS OFF
+  CXX_VISIBILITY_PRESET hidden
+  CUDA_VISIBILITY_PRESET hidden
+  INSTALL_RPATH $ORIGIN
+  INSTALL_RPATH_USE_LINK_PATH ON)

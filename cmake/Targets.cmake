@@ -1,0 +1,63 @@
+# Headers sit beside their sources. These links let them be included as <stoker/...>.
+set(STOKER_FOLDERS device tensor dataset dataloader train)
+set(STOKER_UMBRELLA_HEADERS dataloader/loader.h train/stoker.h)
+set(STOKER_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${STOKER_INCLUDE_DIR}/stoker)
+foreach(path IN LISTS STOKER_FOLDERS STOKER_UMBRELLA_HEADERS)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${STOKER_INCLUDE_DIR}/stoker/${name} SYMBOLIC)
+endforeach()
+
+# How all of the project's own code is compiled.
+function(stoker_configure target)
+  # Contraction is off so that results do not depend on what the compiler chooses to fuse.
+  set(flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno
+            -fno-trapping-math -ffp-contract=off -fopenmp-simd)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(APPEND flags -march=x86-64-v3)
+  endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    list(APPEND flags -Wno-restrict)  # It fires inside std::string.
+  endif()
+  if(STOKER_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  if(STOKER_SANITIZE)
+    list(APPEND flags -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -g1 -O1
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE -fsanitize=${STOKER_SANITIZE})
+  elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    list(APPEND flags -O3)  # A parent project that chose no build type still gets quick kernels.
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_SCAN_FOR_MODULES OFF
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    BUILD_RPATH_USE_ORIGIN ON)
+endfunction()
+
+# Adds stoker::NAME from every source under FOLDERS, but for those of optional modules.
+function(stoker_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" FOLDERS)
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${arg_FOLDERS})
+  list(FILTER sources EXCLUDE REGEX ^device/cuda/)
+  add_library(stoker_${name} SHARED ${sources})
+  add_library(stoker::${name} ALIAS stoker_${name})
+  stoker_configure(stoker_${name})
+  target_include_directories(stoker_${name} PUBLIC
+    $<BUILD_INTERFACE:${STOKER_INCLUDE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # The library's calls to itself can be inlined and skip the linker's tables.
+  target_compile_options(stoker_${name} PRIVATE -fno-semantic-interposition)
+  target_link_options(stoker_${name} PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  string(REPLACE stoker_stoker stoker file_name stoker_${name})
+  set_target_properties(stoker_${name} PROPERTIES
+    EXPORT_NAME ${name}
+    OUTPUT_NAME ${file_name}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    VISIBILITY_INLINES_HIDDEN ON
+    INSTALL_RPATH $ORIGIN)
+endfunction()

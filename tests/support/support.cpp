@@ -1,0 +1,56 @@
+#include "support/support.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+
+namespace stoker::test {
+
+Device device() {
+  const char* name = std::getenv("STOKER_TEST_DEVICE");
+  return Device(name != nullptr ? name : "cpu");
+}
+
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+double difference(const Tensor& actual, const Tensor& expected) {
+  if (actual.shape() != expected.shape()) return HUGE_VAL;
+  const auto a = actual.to_vector<double>();
+  const auto b = expected.to_vector<double>();
+  double largest = 0;
+  double scale = 1;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] == b[i]) continue;
+    if (!std::isfinite(a[i] - b[i])) return HUGE_VAL;
+    largest = std::max(largest, std::abs(a[i] - b[i]));
+    scale = std::max(scale, std::abs(b[i]));
+  }
+  return largest / scale;
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "stoker-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw Error("cannot make a temporary folder");
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  remove_all(path_, ignored);
+}
+
+std::string TemporaryFolder::write(const std::string& name, const std::string& content) const {
+  const auto file = path_ / name;
+  create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << content;
+  return file;
+}
+
+}  // namespace stoker::test

@@ -1,0 +1,36 @@
+#include <stoker/tensor/recorded_step.h>
+#include <stoker/tensor/reductions.h>
+#include <stoker/train/internal/pass_tools.h>
+#include <stoker/train/learner.h>
+
+namespace stoker {
+
+Evaluation evaluate(Module& model, DataLoader<>& loader, const Task& task) {
+  const NoGrad no_grad;
+  const ModeScope mode(model, false);
+  const Device device = loader.peek()[task.input].device();
+  RunningTotal loss(device);
+  RunningTotal correct(device);
+  bool has_classes = false;
+  RecordedStep step([&](const std::vector<Tensor>& batch) {
+    const Tensor& target = batch[1];
+    const Tensor output = model(batch[0].to(DType::Float32));
+    loss.add(task.loss(output, target) * target.size(0));
+    has_classes = !is_floating(target.dtype()) && target.rank() == 1 && output.rank() == 2;
+    if (has_classes) correct.add(sum(equal(argmax(output), target).to(DType::Float32)));
+    return std::vector<Tensor>{};
+  });
+
+  Evaluation result;
+  for (const auto& batch : loader) {
+    step({batch[task.input], batch[task.target]});
+    loss.count_step();
+    correct.count_step();
+    result.samples += batch.size();
+  }
+  result.loss = loss.value() / static_cast<double>(result.samples);
+  if (has_classes) result.accuracy = correct.value() / static_cast<double>(result.samples);
+  return result;
+}
+
+}  // namespace stoker

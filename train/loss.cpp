@@ -1,0 +1,27 @@
+#include <stoker/tensor/autograd.h>
+#include <stoker/tensor/creation.h>
+#include <stoker/tensor/elementwise.h>
+#include <stoker/tensor/internal/state.h>
+#include <stoker/tensor/reductions.h>
+#include <stoker/train/loss.h>
+
+namespace stoker {
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
+  detail::require_dtype("cross_entropy", logits);
+  if (logits.rank() != 2 || logits.count() == 0 || labels.shape() != Shape{logits.size(0)} ||
+      is_floating(labels.dtype())) {
+    fail("cross_entropy takes logits [N, C] and integer labels [N], and got {} and {} {}",
+         logits.shape(), labels.dtype(), labels.shape());
+  }
+  const Tensor losses = empty(labels.shape(), DType::Float32, logits.device());
+  const Tensor slopes = empty(logits.shape(), DType::Float32, logits.device());
+  detail::evaluate(primitive::CrossEntropy{},
+                   {logits.detach().contiguous(), labels.to(DType::Int64).contiguous()},
+                   {losses, slopes});
+  return mean(with_gradient(losses, {logits}, [slopes](const Tensor& g) {
+    return std::vector{slopes * g.unsqueeze(1)};
+  }));
+}
+
+}  // namespace stoker
