@@ -10,9 +10,8 @@ endforeach()
 
 # How all of the project's own code is compiled.
 function(stoker_configure target)
-  # Contraction is off so that results do not depend on what the compiler chooses to fuse.
-  set(flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno
-            -fno-trapping-math -ffp-contract=off -fopenmp-simd)
+  set(flags -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi -fno-math-errno
+            -fno-trapping-math -fopenmp-simd)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     list(APPEND flags -march=x86-64-v3)
   endif()

@@ -44,6 +44,13 @@ double bare_rate(std::int64_t bytes) {
   return rate;
 }
 
+/// Leaves its rows as they are, so that the upload is timed without the gathering.
+struct Untouched final : Source {
+  using Source::Source;
+  void read(std::span<const std::int64_t> /*indices*/, RowSink& /*sink*/,
+            const std::stop_token& /*stop*/) const override {}
+};
+
 double loader_rate(const Dataset& dataset, const LoaderOptions& options) {
   DataLoader loader(dataset, options);
   return gigabytes_per_second([&] {
@@ -67,12 +74,14 @@ int main() try {
     const Dataset dataset = from_tensors({{"image", full(images, 7, DType::UInt8)}});
     const auto batch_bytes = batch_size * dataset.field("image").bytes();
     const double bare = bare_rate(batch_bytes);
-    for (const int workers : {1, 2, 4, 8, 16}) {
-      const double ours = loader_rate(
-          dataset, {.batch_size = batch_size, .shuffle = true, .workers = workers, .device = gpu});
-      std::printf("batches of %ld kB, %2d workers: %5.1f GB/s, %3.0f%% of a bare copy's %.1f\n",
-                  batch_bytes / 1000, workers, ours, 100 * ours / bare, bare);
-    }
+    const auto report = [&, size = batch_size](const char* what, const Dataset& data, int workers) {
+      const double ours =
+          loader_rate(data, {.batch_size = size, .shuffle = true, .workers = workers, .device = gpu});
+      std::printf("%ld kB batches, %s, %2d workers: %5.1f GB/s, %3.0f%% of a bare copy's %.1f\n",
+                  batch_bytes / 1000, what, workers, ours, 100 * ours / bare, bare);
+    };
+    report("upload alone", Dataset(std::make_shared<Untouched>(dataset.source().schema())), 2);
+    for (const int workers : {1, 4, 16}) report("shuffled", dataset, workers);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

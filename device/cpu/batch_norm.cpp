@@ -18,19 +18,21 @@ constexpr std::int64_t block_rows = 16;
 /// Calls `visit(first element, end, channel, zero)` for each group of lanes in each block of rows.
 /// The group's elements are `channels` apart.
 template <class Visit>
-[[gnu::always_inline]] inline void for_each_column(std::int64_t first_row, std::int64_t end_row,
-                                                   std::int64_t channels, const Visit& visit) {
-  for (auto row = first_row; row < end_row; row += block_rows) {
-    const auto end = std::min(end_row, row + block_rows) * channels;
-    for_each_lanes(channels,
-                   [&](std::int64_t c, auto zero) { visit(row * channels + c, end, c, zero); });
-  }
+void for_each_column(std::int64_t first_row, std::int64_t end_row, std::int64_t channels,
+                     const Visit& visit) {
+  with_lanes([=](auto width) {
+    for (auto row = first_row; row < end_row; row += block_rows) {
+      const auto end = std::min(end_row, row + block_rows) * channels;
+      for_each_lanes(width, channels,
+                     [&](std::int64_t c, auto zero) { visit(row * channels + c, end, c, zero); });
+    }
+  });
 }
 
 template <bool HasGradient>
-[[gnu::flatten]] void add_rows(const kernels::ChannelSums job, std::int64_t first_row,
+void add_rows(const kernels::ChannelSums& job, std::int64_t first_row,
                                std::int64_t end_row, float* sums, float* products) {
-  for_each_column(first_row, end_row, job.channels, [&]<class T>(auto i, auto end, auto c, T zero) {
+  for_each_column(first_row, end_row, job.channels, [=]<class T>(auto i, auto end, auto c, T zero) {
     const T centre = load<T>(job.centre + c);
     T sum = zero;
     T product = zero;
@@ -80,11 +82,11 @@ class Lines {
 
   /// y = finish(line(x), element, channel) on a range of rows.
   template <class Finish>
-  [[gnu::flatten]] void apply(const float* x, float* y, std::int64_t first_row,
-                              std::int64_t end_row, const Finish finish) const {
+  void apply(const float* x, float* y, std::int64_t first_row,
+                              std::int64_t end_row, const Finish& finish) const {
     const auto channels = channels_;
     const float* data = data_.data();
-    for_each_column(first_row, end_row, channels, [&]<class T>(auto i, auto end, auto c, T) {
+    for_each_column(first_row, end_row, channels, [=]<class T>(auto i, auto end, auto c, T) {
       const Line<T> line{load<T>(data + c), load<T>(data + channels + c),
                          load<T>(data + 2 * channels + c)};
       for (; i < end; i += channels) store(y + i, finish(line(load<T>(x + i)), i, c));

@@ -1,47 +1,61 @@
 #pragma once
 
+#include <stoker/device/kernels/values.h>
+
 #include <cstdint>
-#include <cstring>
 #include <type_traits>
 
-/// Lets a kernel be written once for eight channels at a time and for those left over: its value
-/// type is `Lanes` or `float`, and both have the arithmetic operators, comparisons and `?:`.
+/// Lets a kernel be written once for a vector of channels and for those left over: its value type
+/// is `Lanes` or `float`, and both have the arithmetic operators, comparisons and `?:`.
 namespace stoker::cpu {
 
-inline constexpr int lane_count = 8;
-using Lanes = float __attribute__((vector_size(lane_count * sizeof(float))));
+using kernels::load;
+using kernels::store;
+
+template <class T, int Count>
+struct VectorOf {
+  using Type [[gnu::vector_size(Count * sizeof(T))]] = T;
+};
+
+template <int Count>
+using Lanes = typename VectorOf<float, Count>::Type;
+
+template <int Count>
+using Width = std::integral_constant<int, Count>;
 
 /// Calls `visit(channel, zero of the value type)` until `channels` are covered.
-template <class Visit>
-[[gnu::always_inline]] inline void for_each_lanes(std::int64_t channels, const Visit& visit) {
+template <int Count, class Visit>
+void for_each_lanes(Width<Count> /*width*/, std::int64_t channels, const Visit& visit) {
   std::int64_t channel = 0;
-  for (; channel + lane_count <= channels; channel += lane_count) visit(channel, Lanes{});
+  for (; channel + Count <= channels; channel += Count) visit(channel, Lanes<Count>{});
+  if constexpr (Count > 8) {
+    for (; channel + 8 <= channels; channel += 8) visit(channel, Lanes<8>{});
+  }
   for (; channel < channels; ++channel) visit(channel, 0.0F);
 }
 
-template <class T>
-T load(const float* from) {
-  T value;
-  std::memcpy(&value, from, sizeof(value));
-  return value;
+/// As oneDNN sees it, so that ONEDNN_MAX_CPU_ISA=AVX2 holds back Stoker's own kernels too.
+bool has_avx512();
+
+template <class Body>
+[[gnu::flatten]] void with_8_lanes(const Body body) {
+  body(Width<8>{});
 }
 
-template <class T>
-void store(float* to, T value) {
-  // Unlike memcpy, this is known to change nothing but floats.
-  using Unaligned [[gnu::aligned(alignof(float))]] = T;
-  *reinterpret_cast<Unaligned*>(to) = value;
+#ifdef __x86_64__
+template <class Body>
+[[gnu::flatten, gnu::target("arch=x86-64-v4")]] void with_16_lanes(const Body body) {
+  body(Width<16>{});
 }
+#endif
 
-template <class T>
-T load(const std::uint8_t* from) {
-  if constexpr (std::is_same_v<T, float>) {
-    return *from;
-  } else {
-    using Integers = std::int32_t __attribute__((vector_size(sizeof(Lanes))));
-    const Integers whole{from[0], from[1], from[2], from[3], from[4], from[5], from[6], from[7]};
-    return __builtin_convertvector(whole, Lanes);
-  }
+/// Calls `body(width)`, compiled, with all that it calls, for this CPU's widest vectors.
+template <class Body>
+void with_lanes(const Body& body) {
+#ifdef __x86_64__
+  if (has_avx512()) return with_16_lanes(body);
+#endif
+  with_8_lanes(body);
 }
 
 }  // namespace stoker::cpu

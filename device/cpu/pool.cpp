@@ -5,12 +5,32 @@
 #include <stoker/device/kernels/map_formulas.h>
 
 #include <array>
+#include <bit>
+#include <cstring>
 #include <vector>
 
 namespace stoker::cpu {
 namespace {
 
 using kernels::Sliding;
+
+// Places go between bytes and floats by way of integers, which is the path that compilers vectorise.
+
+template <class T>
+T load_places(const std::uint8_t* from) {
+  constexpr int count = sizeof(T) / sizeof(float);
+  typename VectorOf<std::int32_t, count>::Type whole;
+  for (int i = 0; i < count; ++i) whole[i] = from[i];
+  return std::bit_cast<T>(__builtin_convertvector(whole, Lanes<count>));
+}
+
+template <class T>
+void store_places(std::uint8_t* to, T value) {
+  constexpr int count = sizeof(T) / sizeof(float);
+  const auto whole = __builtin_convertvector(std::bit_cast<Lanes<count>>(value), typename VectorOf<std::int32_t, count>::Type);
+  const auto bytes = __builtin_convertvector(whole, typename VectorOf<std::uint8_t, count>::Type);
+  std::memcpy(to, &bytes, count);
+}
 
 /// The pixels under one window.
 struct Taps {
@@ -32,7 +52,7 @@ struct Taps {
 /// window of output row `y`. Windows clear of the padding share their taps, and the commonest
 /// counts are compile-time constants, so that the loops over them unroll.
 template <class Visit>
-[[gnu::always_inline]] inline void for_each_window(const Sliding& sliding, int y,
+void for_each_window(const Sliding& sliding, int y,
                                                    const Visit& visit) {
   const auto& columns = sliding.columns;
   const int step = columns.slide.stride * sliding.channels;
@@ -54,39 +74,42 @@ template <class Visit>
   }
 }
 
-[[gnu::flatten]] void pool_row(const Sliding sliding, int y, const float* x, const float* signs,
-                               float* values, float* places) {
-  const int row = sliding.output_at(y, 0);
-  for_each_window(sliding, y, [&](int output, int shift, const Taps& taps, auto count) {
-    for_each_lanes(sliding.channels, [&]<class T>(std::int64_t c, T zero) {
-      const float* window = x + shift + c;
-      const T sign = load<T>(signs + c);
-      kernels::Largest<T> largest{load<T>(window + taps.offsets[0]), zero + taps.places[0]};
-      for (int i = 1; i < count; ++i) {
-        largest.offer(load<T>(window + taps.offsets[i]), taps.places[i] - zero, sign);
-      }
-      store(values + output + c, largest.value);
-      store(places + output - row + c, largest.place);
+void pool_row(const Sliding& geometry, int y, const float* x, const float* signs, float* values,
+              std::uint8_t* places) {
+  with_lanes([=, sliding = geometry](auto width) {
+    for_each_window(sliding, y, [&](int output, int shift, const Taps& taps, auto count) {
+      for_each_lanes(width, sliding.channels, [&]<class T>(std::int64_t c, T zero) {
+        const float* window = x + shift + c;
+        const T sign = load<T>(signs + c);
+        kernels::Largest<T> largest{load<T>(window + taps.offsets[0]), zero + taps.places[0]};
+        for (int i = 1; i < count; ++i) {
+          largest.offer(load<T>(window + taps.offsets[i]), taps.places[i] - zero, sign);
+        }
+        store(values + output + c, largest.result());
+        store_places(places + output + c, largest.place);
+      });
     });
   });
 }
 
 }  // namespace
 
-[[gnu::flatten]] void add_pool_gradient(const Sliding& sliding, const float* dy,
-                                        const std::uint8_t* places, const float* gain, float* dx) {
-  for (int y = 0; y < sliding.rows.places; ++y) {
-    for_each_window(sliding, y, [&](int output, int shift, const Taps& taps, auto count) {
-      for_each_lanes(sliding.channels, [&]<class T>(std::int64_t c, T zero) {
-        const T gradient = load<T>(dy + output + c) * load<T>(gain + c);
-        const T place = load<T>(places + output + c);
-        for (int i = 0; i < count; ++i) {
-          float* pixel = dx + shift + taps.offsets[i] + c;
-          store(pixel, load<T>(pixel) + (place == taps.places[i] ? gradient : zero));
-        }
+void add_pool_gradient(const Sliding& geometry, const float* dy, const std::uint8_t* places,
+                       const float* gain, float* dx) {
+  with_lanes([=, sliding = geometry](auto width) {
+    for (int y = 0; y < sliding.rows.places; ++y) {
+      for_each_window(sliding, y, [&](int output, int shift, const Taps& taps, auto count) {
+        for_each_lanes(width, sliding.channels, [&]<class T>(std::int64_t c, T zero) {
+          const T gradient = load<T>(dy + output + c) * load<T>(gain + c);
+          const T place = load_places<T>(places + output + c);
+          for (int i = 0; i < count; ++i) {
+            float* pixel = dx + shift + taps.offsets[i] + c;
+            store(pixel, load<T>(pixel) + (place == taps.places[i] ? gradient : zero));
+          }
+        });
       });
-    });
-  }
+    }
+  });
 }
 
 template <>
@@ -99,14 +122,12 @@ void run(const primitive::MaxPool& op, const Call& call) {
   const int row_size = sliding.output_at(1, 0);
   const auto rows = call.input_shape(0)[0] * sliding.rows.places;
   parallel_ranges(rows, rows_per_task(row_size), [&](auto begin, auto end) {
-    std::vector<float> places(row_size);
+    
     for (auto row = begin; row < end; ++row) {
       const auto image = row / sliding.rows.places;
       pool_row(sliding, static_cast<int>(row % sliding.rows.places),
                call.input(0) + image * sliding.input_size(), signs.data(),
-               call.output(0) + image * sliding.output_size(), places.data());
-      std::ranges::transform(places, call.output<std::uint8_t>(1) + row * row_size,
-                             [](float place) { return static_cast<std::uint8_t>(place); });
+               call.output(0) + image * sliding.output_size(), call.output<std::uint8_t>(1) + image * sliding.output_size());
     }
   });
 }

@@ -9,16 +9,6 @@
 /// in one access, and walks down the rows.
 namespace stoker::cuda {
 
-template <int Width, class T = float>
-struct alignas(Width * sizeof(T)) Pack {
-  T lanes[Width];
-
-  __device__ static Pack load(const T* from) { return *reinterpret_cast<const Pack*>(from); }
-  __device__ void store(T* to) const { *reinterpret_cast<Pack*>(to) = *this; }
-  __device__ T& operator[](int i) { return lanes[i]; }
-  __device__ T operator[](int i) const { return lanes[i]; }
-};
-
 struct ChannelGrid {
   dim3 blocks;
   dim3 threads;

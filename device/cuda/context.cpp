@@ -28,11 +28,31 @@ void Context::finish() {
   if (bad.kind == BadIndex::Kind::Index) refuse_index(bad.value, bad.limit);
 }
 
+Launch::Launch(const Call& call, Context& device, cudaStream_t queue, ScratchBuffers& scratch)
+    : Call(call), context(device), stream(queue), tf32(device.tf32), scratch_(scratch) {}
+
 void* Launch::scratch_bytes(std::size_t bytes) const {
   if (bytes == 0) return nullptr;
-  auto& buffer = scratch_[bytes];
+  auto& buffer = scratch_.by_turn_and_size[{scratch_.turn++, bytes}];
   if (!buffer) buffer = context.memory.allocate(static_cast<std::int64_t>(bytes));
   return buffer->address;
+}
+
+void Launch::run_part(const Primitive& primitive, const std::vector<Array>& inputs,
+                      const Array& output) const {
+  std::vector<Buffer> buffers;
+  const auto operand = [&](const Array& array) {
+    buffers.push_back({static_cast<std::byte*>(const_cast<void*>(array.data))});
+    return Operand{static_cast<int>(buffers.size()) - 1, array.layout};
+  };
+  Instruction instruction{primitive, {}, {operand(output)}};
+  for (const auto& input : inputs) instruction.inputs.push_back(operand(input));
+  std::vector<Binding> bindings;
+  bindings.reserve(buffers.size());
+  for (auto& buffer : buffers) bindings.push_back({&buffer});
+  Launch part({instruction, bindings}, context, stream, scratch_);
+  part.tf32 = tf32;
+  dispatch(primitive, part);
 }
 
 BadIndex* Launch::bad_index() const {

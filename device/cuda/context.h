@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stoker/device/cuda/check.h>
+#include <stoker/device/cuda/runtime.h>
 #include <stoker/device/cuda/launch.h>
 #include <stoker/device/cuda/memory.h>
 
@@ -11,10 +11,7 @@
 namespace stoker::cuda {
 
 class MatMulPlans;
-class ConvolutionPlans;
-
-/// How many descriptions of shapes each library keeps before it starts afresh.
-inline constexpr std::size_t most_plans = 1024;
+struct ConvolutionPlans;
 
 /// The state of one GPU. All computation is ordered on `stream`, so memory that is released can be
 /// handed out again at once.

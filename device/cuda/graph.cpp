@@ -2,6 +2,7 @@
 #include <stoker/device/internal/hazards.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -78,12 +79,18 @@ class GraphExecutable final : public Executable {
       addresses_.push_back(buffer != nullptr ? buffer->address + offset : nullptr);
     }
     const auto [entry, is_new] = graphs_.try_emplace(addresses_);
+    if (!is_new && !entry->second) entry->second = capture(bindings);
+
+    // The host waits here for a busy GPU. Further ahead, it would wait in the loader instead, for
+    // buffers, and that would count as waiting for data.
+    const Event& finished = runs_[run_count_++ % runs_.size()];
+    check(cudaEventSynchronize(finished.get()), "running a step");
     if (is_new) {
       context_.launch_each(instructions_, bindings);
-      return;
+    } else {
+      check(cudaGraphLaunch(entry->second.get(), context_.stream.get()), "launching a graph");
     }
-    if (!entry->second) entry->second = capture(bindings);
-    check(cudaGraphLaunch(entry->second.get(), context_.stream.get()), "launching a graph");
+    check(cudaEventRecord(finished.get(), context_.stream.get()), "marking a step");
   }
 
  private:
@@ -99,13 +106,15 @@ class GraphExecutable final : public Executable {
       for (const int earlier : dependencies[i]) {
         before.insert(before.end(), tails[earlier].begin(), tails[earlier].end());
       }
-      capture.set_tail(before);
+       capture.set_tail(before);
+ scratch_[i].turn = 0;
       dispatch(instructions_[i].primitive,
                {{instructions_[i], bindings}, context_, capture.stream(), scratch_[i]});
       tails.push_back(capture.tail());
       all.insert(all.end(), tails[i].begin(), tails[i].end());
     }
-    capture.set_tail(all);  // A capture must end with its branches joined.
+     capture.set_tail(all);
+  // A capture must end with its branches joined.
     return capture.finish();
   }
 
@@ -115,11 +124,14 @@ class GraphExecutable final : public Executable {
   std::map<std::vector<std::byte*>, GraphExec> graphs_;
   std::vector<std::byte*> addresses_;
   bool tf32_ = false;
+  std::array<Event, 4> runs_;
+  std::size_t run_count_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Executable> make_graph(Context& context, std::vector<Instruction> instructions) {
+  const CurrentDevice device(context.index);
   return std::make_unique<GraphExecutable>(context, std::move(instructions));
 }
 

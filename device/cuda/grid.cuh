@@ -28,6 +28,17 @@ void for_each(const Launch& launch, std::int64_t count, const Body& body) {
   for_each_kernel<<<blocks_for(count), block_threads, 0, launch.stream>>>(count, body);
 }
 
+/// Neighbouring elements that move in one access.
+template <int Width, class T = float>
+struct alignas(Width * sizeof(T)) Pack {
+  T lanes[Width];
+
+  __device__ static Pack load(const T* from) { return *reinterpret_cast<const Pack*>(from); }
+  __device__ void store(T* to) const { *reinterpret_cast<Pack*>(to) = *this; }
+  __device__ T& operator[](int i) { return lanes[i]; }
+  __device__ T operator[](int i) const { return lanes[i]; }
+};
+
 template <class T>
 __device__ T load_as(const void* data, DType dtype, std::int64_t offset) {
   return visit_dtype(dtype, [&]<class Stored>(Stored) {

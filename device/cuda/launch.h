@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <utility>
+#include <vector>
 
 namespace stoker::cuda {
 
@@ -20,16 +22,19 @@ struct alignas(32) BadIndex {
   Kind kind = Kind::None;
 };
 
-/// An instruction's temporary memory, by size. A graph keeps it for as long as it may run.
-using ScratchBuffers = std::map<std::size_t, std::shared_ptr<Buffer>>;
+/// An instruction's temporary arrays. A graph keeps them for as long as it may run, and each
+/// capture of the instruction gets the same ones again.
+struct ScratchBuffers {
+  std::map<std::pair<int, std::size_t>, std::shared_ptr<Buffer>> by_turn_and_size;
+  int turn = 0;
+};
 
 /// What a CUDA kernel is given.
 class Launch : public Call {
  public:
-  Launch(const Call& call, Context& device, cudaStream_t queue, ScratchBuffers& scratch)
-      : Call(call), context(device), stream(queue), scratch_(scratch) {}
+  Launch(const Call& call, Context& device, cudaStream_t queue, ScratchBuffers& scratch);
 
-  /// The instruction's one temporary array.
+  /// A temporary array, until the instruction ends.
   template <class T>
   T* scratch(std::size_t count) const {
     return static_cast<T*>(scratch_bytes(count * sizeof(T)));
@@ -37,8 +42,17 @@ class Launch : public Call {
 
   BadIndex* bad_index() const;
 
+  struct Array {
+    const void* data;
+    Layout layout;
+  };
+
+  /// Queues another primitive as a step of this one.
+  void run_part(const Primitive& primitive, const std::vector<Array>& inputs, const Array& output) const;
+
   Context& context;
   cudaStream_t stream;
+  bool tf32;
 
  private:
   void* scratch_bytes(std::size_t bytes) const;

@@ -105,6 +105,51 @@ void launch_map(const Map& op, const Launch& launch) {
       program);
 }
 
+/// An operand of a lone step: a tensor, or else `constant`.
+struct Argument {
+  Source source{};
+  float constant = 0;
+
+  __device__ float at(std::int64_t position) const {
+    return source.data != nullptr ? source.at<float>(position) : constant;
+  }
+};
+
+template <MapOp Op>
+struct LoneStep {
+  Argument arguments[primitive::arity(Op) > 0 ? primitive::arity(Op) : 1];
+  float* result;
+
+  __device__ void operator()(std::int64_t i) const {
+    float values[3]{};
+    for (std::size_t k = 0; k < std::size(arguments); ++k) values[k] = arguments[k].at(i);
+    result[i] = kernels::formula<Op>(values[0], values[1], values[2]);
+  }
+};
+
+/// One step on tensors and constants, as every eager operation is, needs no interpreter.
+bool launch_lone_step(const Map& op, const Launch& launch) {
+  const auto inputs = launch.input_count();
+  const auto is_constant = [](const auto& step) { return step.op == MapOp::Constant; };
+  if (op.steps.empty() || launch.output_count() != 1 || !launch.output_layout(0).is_contiguous() ||
+      op.results[0] + 1 != inputs + std::ssize(op.steps) ||
+      !std::all_of(op.steps.begin(), op.steps.end() - 1, is_constant)) {
+    return false;
+  }
+  const auto& last = op.steps.back();
+  const std::array values{last.a, last.b, last.c};
+  kernels::visit_map_op(last.op, [&](auto code) {
+    LoneStep<code> step{{{.constant = last.constant}}, launch.output(0)};
+    for (int k = 0; k < primitive::arity(code); ++k) {
+      step.arguments[k] = values[k] < inputs
+                              ? Argument{Source(launch, values[k])}
+                              : Argument{.constant = op.steps[values[k] - inputs].constant};
+    }
+    for_each(launch, launch.output_layout(0).count(), step);
+  });
+  return true;
+}
+
 template <class Wide>
 void copy_through(const Launch& launch) {
   const Source source(launch, 0);
@@ -145,6 +190,7 @@ void compare(primitive::CompareOp op, const Launch& launch) {
 
 template <>
 void run(const Map& op, const Launch& launch) {
+  if (launch_lone_step(op, launch)) return;
   if (launch.input_count() <= 3 && launch.output_count() == 1) {
     launch_map<3, 1>(op, launch);
   } else {

@@ -17,12 +17,6 @@ std::byte* null_if_full(cudaError_t status, void* block) {
 
 }  // namespace
 
-Stream make_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  return Stream(stream);
-}
-
 std::byte* DevicePool::acquire(std::int64_t bytes) {
   const CurrentDevice device(index_);
   void* block = nullptr;

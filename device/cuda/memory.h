@@ -1,14 +1,9 @@
 #pragma once
 
-#include <stoker/device/cuda/check.h>
+#include <stoker/device/cuda/runtime.h>
 #include <stoker/device/internal/block_pool.h>
 
 namespace stoker::cuda {
-
-using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
-
-/// A stream of the current device that does not wait for the default stream.
-Stream make_stream();
 
 class DevicePool final : public BlockPool {
  public:

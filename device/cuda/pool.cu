@@ -29,7 +29,7 @@ __global__ void pool_kernel(kernels::Sliding sliding, unsigned rows, const float
     Pack<Width> values;
     Pack<Width, std::uint8_t> where;
     for (int k = 0; k < Width; ++k) {
-      values[k] = largest[k].value;
+      values[k] = largest[k].result();
       where[k] = static_cast<std::uint8_t>(largest[k].place);
     }
     const auto i = std::int64_t{row} * sliding.channels + c;

@@ -38,12 +38,6 @@ class Landing final : public Loan, public Fence {
 
 }  // namespace
 
-Event::Event() {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-  event_.reset(event);
-}
-
 Uploader::Uploader(Context& context)
     : context_(context),
       stream_(make_stream()),

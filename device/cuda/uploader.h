@@ -5,16 +5,6 @@
 
 namespace stoker::cuda {
 
-/// An event of the current device. One that was never recorded counts as complete.
-class Event {
- public:
-  Event();
-  cudaEvent_t get() const { return event_.get(); }
-
- private:
-  Owned<cudaEvent_t, cudaEventDestroy> event_;
-};
-
 /// Moves batches from pinned memory to the GPU on a stream of its own, beside the computation.
 class Uploader {
  public:

@@ -21,7 +21,7 @@ class FencedPool {
     Event last_use;
   };
 
-  static constexpr std::size_t resting_blocks = 3;
+  static constexpr std::size_t resting_blocks = 6;
 
   /// `memory` supplies the blocks; both must outlive them.
   explicit FencedPool(BlockPool& memory) : memory_(memory) {}

@@ -72,18 +72,22 @@ struct Sliding {
   }
 };
 
-/// The running maximum of x * sign. The first of equals wins, and NaN always does.
-/// `T` is a float or a vector of them.
+/// The running maximum of x * sign. The first of equals wins, and any NaN makes the result NaN.
+/// `T` is a float or a vector of them; each `?:` has a comparison of its own, since GCC falls back
+/// to single floats when it has to keep or combine one.
 template <class T>
 struct Largest {
   T value;
   T place;
+  T nan{};
 
   STOKER_SHARED void offer(T x, T where, T sign) {
-    const auto wins = (x * sign > value * sign) | (x != x);  // NOLINT(misc-redundant-expression)
-    value = wins ? x : value;
-    place = wins ? where : place;
+    place = x * sign > value * sign ? where : place;
+    value = x * sign > value * sign ? x : value;
+    nan = x == x ? nan : x;  // NOLINT(misc-redundant-expression)
   }
+
+  STOKER_SHARED T result() const { return value + nan; }
 };
 
 }  // namespace stoker::kernels

@@ -176,7 +176,7 @@ void add_indexing(Table& table) {
 void add_products(Table& table) {
   const std::vector<std::pair<Shape, Shape>> shapes{
       {{7, 5}, {5, 3}},          {{1, 5}, {5, 1}},    {{7, 1}, {1, 3}}, {{2, 7, 5}, {5, 3}},
-      {{2, 1, 7, 5}, {3, 5, 9}}, {{7, 5}, {3, 5, 2}}, {{7, 0}, {0, 3}}, {{259, 131}, {131, 133}}};
+      {{2, 1, 7, 5}, {3, 5, 9}}, {{7, 5}, {3, 5, 2}}, {{7, 0}, {0, 3}}, {{259, 131}, {131, 133}}, {{7, 4099}, {4099, 5}}, {{3, 7, 4100}, {3, 4100, 4}}, {{5, 1001}, {1001, 21}}};
   for (const auto& [a, b] : shapes) {
     table.push_back({"matmul " + to_string(a) + to_string(b),
                      {{a}, {b}},
@@ -188,10 +188,9 @@ void add_products(Table& table) {
        {{{9}}, {{9}}},
        [](const Tensors& x) { return matmul(x[0], x[1]).reshape({1, 1}); },
        [](const Arrays& x) { return ref::matmul({{1, 9}, x[0].values}, {{9, 1}, x[1].values}); }});
-  for (const std::int64_t rows : {1, 13, 131}) {
+  for (const Shape& shape : {Shape{1, 37}, Shape{131, 37}, Shape{13, 4099}}) {
     table.push_back(
-        {"linear and relu, rows: " + std::to_string(rows),
-         {{{rows, 37}}, {{37, 19}}, {{19}}},
+        {"linear and relu " + to_string(shape), {{shape}, {{shape[1], 19}}, {{19}}},
          [](const Tensors& x) { return relu(linear(x[0], x[1].transpose(), x[2])); },
          [](const Arrays& x) { return ref::relu(ref::add(ref::matmul(x[0], x[1]), x[2])); }});
   }
@@ -210,9 +209,9 @@ void add_convolutions(Table& table) {
                                          {{2, 3, 11, 9}, 7, {{5, 2}, {2, 1}, {2, 0}}},
                                          {{2, 3, 9, 9}, 12, {{3, 3}, {2, 2}, {0, 1}}},
                                          {{1, 17, 5, 6}, 19, {{1, 1}, {2, 2}, {0, 0}}},
-                                         {{3, 16, 7, 5}, 32, {{3, 3}, {1, 1}, {1, 1}}},
-                                         {{5, 32, 9, 10}, 40, {{3, 3}, {1, 1}, {1, 1}}},
-                                         {{2, 33, 6, 7}, 35, {{3, 3}, {1, 1}, {0, 2}}},
+                                         {{3, 16, 7, 5}, 32, {{3, 3}, {1, 1}, {1, 1}}}, {{7, 9, 25, 23}, 6, {{3, 3}, {2, 2}, {1, 1}}},
+                                         {{9, 32, 9, 10}, 40, {{3, 3}, {1, 1}, {1, 1}}},
+                                         {{7, 27, 17, 17}, 17, {{3, 3}, {1, 1}, {0, 2}}},
                                          {{37, 2, 21, 23}, 3, {{3, 3}, {1, 1}, {0, 0}}},
                                          {{1, 2, 2, 3}, 2, {{2, 2}, {3, 3}, {3, 2}}}};
   for (const auto& geometry : geometries) {

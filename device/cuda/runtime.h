@@ -22,6 +22,21 @@ struct Destroyer {
 template <class Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+
+/// A stream of the current device that does not wait for the default stream.
+Stream make_stream();
+
+/// An event of the current device. One that was never recorded counts as complete.
+class Event {
+ public:
+  Event();
+  cudaEvent_t get() const { return event_.get(); }
+
+ private:
+  Owned<cudaEvent_t, cudaEventDestroy> event_;
+};
+
 /// Makes a device current on this thread, and then puts the host program's own back.
 class CurrentDevice {
  public:

@@ -1,11 +1,12 @@
 #include <stoker/device/cuda/context.h>
+#include <stoker/device/cuda/matmul.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/internal/plan_cache.h>
 #include <stoker/device/kernels/matrix.h>
 
 #include <cublasLt.h>
 
-#include <array>
-#include <map>
+#include <algorithm>
 
 namespace stoker::cuda {
 namespace {
@@ -69,7 +70,7 @@ class Plan {
         b_(describe(launch.input_layout(1))),
         c_(describe(launch.output_layout(0))) {
     cublasLtMatmulDesc_t raw = nullptr;
-    const auto compute = launch.context.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    const auto compute = launch.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     check(cublasLtMatmulDescCreate(&raw, compute, CUDA_R_32F), "describing a product");
     product_.reset(raw);
     set(CUBLASLT_MATMUL_DESC_TRANSA, operation_of(launch.input_layout(1)));
@@ -135,27 +136,25 @@ class MatMulPlans {
     handle_.reset(handle);
   }
 
-  const Plan& get(const primitive::MatMul& op, const Launch& launch) {
-    std::vector<std::int64_t> key{op.relu, launch.input_count(), launch.context.tf32,
+  std::shared_ptr<Plan> get(const primitive::MatMul& op, const Launch& launch) {
+    std::vector<std::int64_t> key{op.relu, launch.input_count(), launch.tf32,
                                   common_alignment(launch)};
     for (const Layout& layout : {launch.input_layout(0), launch.input_layout(1)}) {
       key.insert(key.end(), layout.shape.begin(), layout.shape.end());
       key.insert(key.end(), layout.strides.begin(), layout.strides.end());
     }
-    if (plans_.size() == most_plans) plans_.clear();
-    return plans_.try_emplace(std::move(key), handle_.get(), op, launch).first->second;
+    return plans_.get(key, handle_.get(), op, launch);
   }
 
  private:
   Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
-  std::map<std::vector<std::int64_t>, Plan> plans_;
+  PlanCache<std::vector<std::int64_t>, Plan> plans_;
 };
 
-template <>
-void run(const primitive::MatMul& op, const Launch& launch) {
+void multiply_with_cublas(const primitive::MatMul& op, const Launch& launch) {
   auto& plans = launch.context.matmul_plans;
   if (!plans) plans = std::make_shared<MatMulPlans>();
-  plans->get(op, launch).run(launch);
+  plans->get(op, launch)->run(launch);
 }
 
 }  // namespace stoker::cuda

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stoker/device/cuda/launch.h>
+#include <stoker/device/kernels/convolution.h>
+
+namespace stoker::cuda {
+
+/// Filters of up to this many weights leave cuDNN's matrix tiles mostly empty.
+inline constexpr int largest_thin_filter = 32;
+
+void convolve_with_cudnn(const kernels::ConvolutionJob& job, const Launch& launch);
+void convolve_by_winograd(const kernels::ConvolutionJob& job, const Launch& launch);
+/// The forward pass of thin filters.
+void apply_thin_filters(const kernels::ConvolutionJob& job, const Launch& launch);
+/// The filters' gradient as a product with every patch of the input.
+void multiply_patches(const kernels::ConvolutionJob& job, const Launch& launch);
+
+/// result[g] = the sum over `parts` of transpose(a[g][part]) times b[g][part], for a [groups, parts,
+/// length, m] and b [groups, parts, length, n]. The parts of a long sum run side by side.
+struct LongProduct {
+  std::int64_t groups, parts, length, m, n;
+
+  void run(const Launch& launch, const float* a, const float* b, float* result) const;
+};
+
+}  // namespace stoker::cuda
