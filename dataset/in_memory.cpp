@@ -16,22 +16,21 @@ class TensorSource final : public Source {
     for (std::size_t field = 0; field < columns_.size(); ++field) {
       const std::byte* data = columns_[field].bytes().data();
       const auto bytes = schema().fields[field].bytes();
-      // Shuffled rows are each a miss in the cache, which can overlap with the work on others.
-      const auto prefetch = [&](std::size_t row) {
-        for (std::int64_t at = 0; row < indices.size() && at < std::min(bytes, reach); at += 64) {
-          __builtin_prefetch(data + indices[row] * bytes + at);
+const auto span = bytes <= 8 ? bytes : std::min(bytes + cache_line - 1, reach);
+      // Shuffled rows each miss the cache, so they are asked for a few rows early.
+      for (std::size_t ahead = 0; ahead < indices.size() + rows_ahead; ++ahead) {
+        for (std::int64_t at = 0; ahead < indices.size() && at < span; at += cache_line) {
+          __builtin_prefetch(data + indices[ahead] * bytes + std::min(at, bytes - 1));
         }
-      };
-      for (std::size_t row = 0; row < rows_ahead; ++row) prefetch(row);
-      for (std::size_t row = 0; row < indices.size(); ++row) {
-        prefetch(row + rows_ahead);
-        sink.put(field, row, data + indices[row] * bytes);
+        if (ahead < rows_ahead) continue;
+        sink.put(field, ahead - rows_ahead, data + indices[ahead - rows_ahead] * bytes);
       }
     }
   }
 
  private:
   static constexpr std::size_t rows_ahead = 6;
+  static constexpr std::int64_t cache_line = 64;
   static constexpr std::int64_t reach = 1024;  // Further in, the hardware has seen the pattern.
 
   std::vector<Tensor> columns_;

@@ -78,11 +78,13 @@ void apply_filters(const kernels::ConvolutionJob& job) {
   const std::int64_t pairs = std::int64_t{tiling.inputs()} * tiling.outputs();
   const Scratch<float> filters(planes * pairs);
   parallel_ranges(tiling.inputs(), rows_per_task(std::int64_t{planes} * tiling.outputs()), [&](auto begin, auto end) {
-    for (auto i = static_cast<int>(begin); i < end; ++i) {
-      for (int o = 0; o < tiling.outputs(); ++o) {
-        tiling.from_filter(job.filters, i, o, {&filters[i * tiling.outputs() + o], pairs});
-      }
-    }
+    with_lanes([=, from = job.filters, to = filters.data()](auto width) {
+  for (auto i = begin; i < end; ++i) {
+    for_each_lanes(width, tiling.outputs(), [&]<class T>(std::int64_t o, T) {
+      tiling.from_filter<T>(from, static_cast<int>(i), static_cast<int>(o), {to + i * tiling.outputs() + o, pairs});
+    });
+  }
+});
   });
   const auto products = PlaneProducts::get(block_tiles, tiling.inputs(), tiling.outputs(), false);
   parallel_ranges(ceil_div(tiling.count(), block_tiles), 2, [&](auto begin, auto end) {

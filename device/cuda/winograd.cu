@@ -55,7 +55,7 @@ void apply_filters(const kernels::ConvolutionJob& job, const Launch& launch) {
   float* y = job.result;
   const Planes filters(launch, tiling.inputs(), tiling.outputs());
   filters.for_each_fibre(launch, [=] __device__(int input, int output, Fibre fibre) {
-    tiling.from_filter(weights, input, output, fibre);
+    tiling.from_filter<float>(weights, input, output, fibre);
   });
   const Planes input = transform_input(launch, tiling, tiling.count(), job.source());
   const Planes output(launch, tiling.count(), tiling.outputs());

@@ -2,6 +2,8 @@
 
 #include <stoker/device/kernels/host_device.h>
 
+#include <cstdint>
+
 /// Shared kernels are generic in their value type `T`: a float, or on the CPU a vector of floats
 /// that stands for neighbouring channels.
 namespace stoker::kernels {
@@ -17,6 +19,18 @@ STOKER_SHARED T load(const float* from) {
     return *from;
   } else {
     return reinterpret_cast<const Unaligned<T>*>(from)->value;
+  }
+}
+
+/// Takes its lanes `stride` apart.
+template <class T>
+STOKER_SHARED T gather(const float* from, [[maybe_unused]] std::int64_t stride) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return *from;
+  } else {
+    T value{};
+    for (int i = 0; i < int{sizeof(T) / sizeof(float)}; ++i) value[i] = from[i * stride];
+    return value;
   }
 }
 

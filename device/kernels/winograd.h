@@ -175,14 +175,15 @@ class Tiling {
   STOKER_SHARED Square input(std::int64_t tile) const { return square(x_, tile, top_, left_); }
   STOKER_SHARED Square output(std::int64_t tile) const { return square(y_, tile, 0, 0); }
 
-  /// Transforms the filter from `input` to `output` into `fibre`.
+  /// Transforms the filters from `input` to `output` onwards into `fibre`.
+  template <class T>
   STOKER_SHARED void from_filter(const float* filters, int input, int output, Fibre fibre) const {
     const std::int64_t width = backward_ ? y_.channels : x_.channels;
-    const float* filter = filters + (backward_ ? input * 9 * width + output : output * 9 * width + input);
     const auto read = [&](int i, int j) {
-      return filter[(backward_ ? 8 - (i * 3 + j) : i * 3 + j) * width];
+      return backward_ ? load<T>(filters + (input * 9 + 8 - (i * 3 + j)) * width + output)
+                       : gather<T>(filters + (output * 9 + i * 3 + j) * width + input, 9 * width);
     };
-    transform_square<float, 3>(FromFilter{}, read, fibre.writer());
+    transform_square<T, 3>(FromFilter{}, read, fibre.writer());
   }
 
   /// Writes the gradients of the filters from `input` onwards to `output`.
