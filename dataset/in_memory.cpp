@@ -16,7 +16,7 @@ class TensorSource final : public Source {
     for (std::size_t field = 0; field < columns_.size(); ++field) {
       const std::byte* data = columns_[field].bytes().data();
       const auto bytes = schema().fields[field].bytes();
-const auto span = bytes <= 8 ? bytes : std::min(bytes + cache_line - 1, reach);
+      const auto span = bytes <= 8 ? bytes : std::min(bytes + cache_line - 1, reach);
       // Shuffled rows each miss the cache, so they are asked for a few rows early.
       for (std::size_t ahead = 0; ahead < indices.size() + rows_ahead; ++ahead) {
         for (std::int64_t at = 0; ahead < indices.size() && at < span; at += cache_line) {

@@ -1,4 +1,6 @@
 find_package(doctest REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 add_library(test_support OBJECT support/main.cpp support/support.cpp support/spy_backend.cpp)
 stoker_configure(test_support)
@@ -6,7 +8,7 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(test_support PUBLIC stoker::loader doctest::doctest)
 
-# One program for each folder. All but the trainer's link the loader alone.
+# One program for each folder. Those that need no trainer link the loader alone.
 function(stoker_add_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
@@ -14,7 +16,26 @@ function(stoker_add_tests folder)
   target_compile_options(${folder}_tests PRIVATE -O1)  # Quicker to build than to run.
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_tests)
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 600)
 endfunction()
 
+stoker_add_tests(device OpenMP::OpenMP_CXX)
+stoker_add_tests(tensor Eigen3::Eigen)
+stoker_add_tests(dataset PkgConfig::httplib LibArchive::LibArchive ZLIB::ZLIB)
+stoker_add_tests(dataloader)
+stoker_add_tests(train stoker::stoker)
 stoker_add_tests(conformance stoker::stoker)
+add_test(NAME example COMMAND custom_trainer)
+
+# The kernels that a CPU without AVX-512 gets.
+add_test(NAME conformance_avx2 COMMAND conformance_tests)
+set_tests_properties(conformance_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+
+# These report themselves skipped where there is no GPU.
+if(TARGET stoker_cuda)
+  foreach(folder conformance tensor dataloader train)
+    add_test(NAME ${folder}_cuda COMMAND ${folder}_tests)
+    set_tests_properties(${folder}_cuda PROPERTIES
+      ENVIRONMENT STOKER_TEST_DEVICE=cuda SKIP_RETURN_CODE 77 TIMEOUT 600)
+  endforeach()
+endif()

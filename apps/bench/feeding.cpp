@@ -75,8 +75,8 @@ int main() try {
     const auto batch_bytes = batch_size * dataset.field("image").bytes();
     const double bare = bare_rate(batch_bytes);
     const auto report = [&, size = batch_size](const char* what, const Dataset& data, int workers) {
-      const double ours =
-          loader_rate(data, {.batch_size = size, .shuffle = true, .workers = workers, .device = gpu});
+      const double ours = loader_rate(
+          data, {.batch_size = size, .shuffle = true, .workers = workers, .device = gpu});
       std::printf("%ld kB batches, %s, %2d workers: %5.1f GB/s, %3.0f%% of a bare copy's %.1f\n",
                   batch_bytes / 1000, what, workers, ours, 100 * ours / bare, bare);
     };

@@ -30,8 +30,8 @@ void for_each_column(std::int64_t first_row, std::int64_t end_row, std::int64_t 
 }
 
 template <bool HasGradient>
-void add_rows(const kernels::ChannelSums& job, std::int64_t first_row,
-                               std::int64_t end_row, float* sums, float* products) {
+void add_rows(const kernels::ChannelSums& job, std::int64_t first_row, std::int64_t end_row,
+              float* sums, float* products) {
   for_each_column(first_row, end_row, job.channels, [=]<class T>(auto i, auto end, auto c, T zero) {
     const T centre = load<T>(job.centre + c);
     T sum = zero;
@@ -82,8 +82,8 @@ class Lines {
 
   /// y = finish(line(x), element, channel) on a range of rows.
   template <class Finish>
-  void apply(const float* x, float* y, std::int64_t first_row,
-                              std::int64_t end_row, const Finish& finish) const {
+  void apply(const float* x, float* y, std::int64_t first_row, std::int64_t end_row,
+             const Finish& finish) const {
     const auto channels = channels_;
     const float* data = data_.data();
     for_each_column(first_row, end_row, channels, [=]<class T>(auto i, auto end, auto c, T) {

@@ -44,15 +44,17 @@ class Slice {
     plain_ = describe(filter_sizes, DnnlFormat::ohwi);
 
     const SingleThreaded single_threaded;
-    const auto forward = plan<dnnl::convolution_forward>({}, dnnl::prop_kind::forward_training,
-                                                         direct, x, any, y, strides, padding, padding);
+    const auto forward = plan<dnnl::convolution_forward>(
+        {}, dnnl::prop_kind::forward_training, direct, x, any, y, strides, padding, padding);
     if (job.pass == ConvolutionPass::Forward) {
       kernel_ = {forward, {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}};
     } else if (job.pass == ConvolutionPass::InputGrad) {
-      kernel_ = {plan<dnnl::convolution_backward_data>(forward, direct, x, any, y, strides, padding, padding),
+      kernel_ = {plan<dnnl::convolution_backward_data>(forward, direct, x, any, y, strides, padding,
+                                                       padding),
                  {DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_DST}};
     } else {
-      kernel_ = {plan<dnnl::convolution_backward_weights>(forward, direct, x, any, y, strides, padding, padding),
+      kernel_ = {plan<dnnl::convolution_backward_weights>(forward, direct, x, any, y, strides,
+                                                          padding, padding),
                  {DNNL_ARG_SRC, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST}};
     }
   }
@@ -88,7 +90,8 @@ template <class Part>
 void split_images(const ConvolutionJob& job, std::int64_t size, const Part& part) {
   static auto& slices = *new PlanCache<decltype(job.key(0)), Slice>;
   const auto rest = job.images() % size;
-  if (job.images() >= size) part(*slices.get(job.key(size), job, size), 0, size, job.images() / size);
+  if (job.images() >= size)
+    part(*slices.get(job.key(size), job, size), 0, size, job.images() / size);
   if (rest > 0) part(*slices.get(job.key(rest), job, rest), job.images() - rest, rest, 1);
 }
 
@@ -102,10 +105,12 @@ void apply_filters(const ConvolutionJob& job) {
   while (even < 2 * size && job.images() % even != 0) ++even;
   split_images(job, job.images() % even == 0 ? even : size,
                [&](const Slice& slice, auto first, auto images, auto slices) {
-    const Scratch<float> packed(slice.packed_count());
-    slice.pack(job.filters, packed.data());
-    parallel_for(slices, [&](std::int64_t i) { slice.run(job, first + i * images, packed.data()); });
-  });
+                 const Scratch<float> packed(slice.packed_count());
+                 slice.pack(job.filters, packed.data());
+                 parallel_for(slices, [&](std::int64_t i) {
+                   slice.run(job, first + i * images, packed.data());
+                 });
+               });
 }
 
 void sum_filter_gradients(const ConvolutionJob& job) {

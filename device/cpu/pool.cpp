@@ -14,7 +14,8 @@ namespace {
 
 using kernels::Sliding;
 
-// Places go between bytes and floats by way of integers, which is the path that compilers vectorise.
+// Places go between bytes and floats by way of integers, which is the path that compilers
+// vectorise.
 
 template <class T>
 T load_places(const std::uint8_t* from) {
@@ -27,7 +28,8 @@ T load_places(const std::uint8_t* from) {
 template <class T>
 void store_places(std::uint8_t* to, T value) {
   constexpr int count = sizeof(T) / sizeof(float);
-  const auto whole = __builtin_convertvector(std::bit_cast<Lanes<count>>(value), typename VectorOf<std::int32_t, count>::Type);
+  const auto whole = __builtin_convertvector(std::bit_cast<Lanes<count>>(value),
+                                             typename VectorOf<std::int32_t, count>::Type);
   const auto bytes = __builtin_convertvector(whole, typename VectorOf<std::uint8_t, count>::Type);
   std::memcpy(to, &bytes, count);
 }
@@ -52,8 +54,7 @@ struct Taps {
 /// window of output row `y`. Windows clear of the padding share their taps, and the commonest
 /// counts are compile-time constants, so that the loops over them unroll.
 template <class Visit>
-void for_each_window(const Sliding& sliding, int y,
-                                                   const Visit& visit) {
+void for_each_window(const Sliding& sliding, int y, const Visit& visit) {
   const auto& columns = sliding.columns;
   const int step = columns.slide.stride * sliding.channels;
   Taps taps;
@@ -122,12 +123,12 @@ void run(const primitive::MaxPool& op, const Call& call) {
   const int row_size = sliding.output_at(1, 0);
   const auto rows = call.input_shape(0)[0] * sliding.rows.places;
   parallel_ranges(rows, rows_per_task(row_size), [&](auto begin, auto end) {
-    
     for (auto row = begin; row < end; ++row) {
       const auto image = row / sliding.rows.places;
       pool_row(sliding, static_cast<int>(row % sliding.rows.places),
                call.input(0) + image * sliding.input_size(), signs.data(),
-               call.output(0) + image * sliding.output_size(), call.output<std::uint8_t>(1) + image * sliding.output_size());
+               call.output(0) + image * sliding.output_size(),
+               call.output<std::uint8_t>(1) + image * sliding.output_size());
     }
   });
 }

@@ -64,8 +64,9 @@ class Block {
   }
 
   void read_input(const Tiling& tiling, std::int64_t block, const float* x) const {
-    for_each_fibre(block, [&](auto tile) { return tiling.input(tile); },
-                   [x]<class T>(auto& square, auto c, Fibre f, T) { from_input<T>(square, x + c, f); });
+    for_each_fibre(
+        block, [&](auto tile) { return tiling.input(tile); },
+        [x]<class T>(auto& square, auto c, Fibre f, T) { from_input<T>(square, x + c, f); });
   }
 
  private:
@@ -77,15 +78,17 @@ void apply_filters(const kernels::ConvolutionJob& job) {
   const Tiling tiling = job.tiling();
   const std::int64_t pairs = std::int64_t{tiling.inputs()} * tiling.outputs();
   const Scratch<float> filters(planes * pairs);
-  parallel_ranges(tiling.inputs(), rows_per_task(std::int64_t{planes} * tiling.outputs()), [&](auto begin, auto end) {
-    with_lanes([=, from = job.filters, to = filters.data()](auto width) {
-  for (auto i = begin; i < end; ++i) {
-    for_each_lanes(width, tiling.outputs(), [&]<class T>(std::int64_t o, T) {
-      tiling.from_filter<T>(from, static_cast<int>(i), static_cast<int>(o), {to + i * tiling.outputs() + o, pairs});
-    });
-  }
-});
-  });
+  parallel_ranges(tiling.inputs(), rows_per_task(std::int64_t{planes} * tiling.outputs()),
+                  [&](auto begin, auto end) {
+                    with_lanes([=, from = job.filters, to = filters.data()](auto width) {
+                      for (auto i = begin; i < end; ++i) {
+                        for_each_lanes(width, tiling.outputs(), [&]<class T>(std::int64_t o, T) {
+                          tiling.from_filter<T>(from, static_cast<int>(i), static_cast<int>(o),
+                                                {to + i * tiling.outputs() + o, pairs});
+                        });
+                      }
+                    });
+                  });
   const auto products = PlaneProducts::get(block_tiles, tiling.inputs(), tiling.outputs(), false);
   parallel_ranges(ceil_div(tiling.count(), block_tiles), 2, [&](auto begin, auto end) {
     const Block input(tiling.inputs());
@@ -93,10 +96,11 @@ void apply_filters(const kernels::ConvolutionJob& job) {
     for (auto block = begin; block < end; ++block) {
       input.read_input(tiling, block, job.source());
       products->run(input.data(), filters.data(), output.data());
-      output.for_each_fibre(block, [&](auto tile) { return tiling.output(tile); },
-                            [y = job.result]<class T>(auto& square, auto c, Fibre f, T) {
-                              to_output<T>(f, square, y + c);
-                            });
+      output.for_each_fibre(
+          block, [&](auto tile) { return tiling.output(tile); },
+          [y = job.result]<class T>(auto& square, auto c, Fibre f, T) {
+            to_output<T>(f, square, y + c);
+          });
     }
   });
 }
@@ -113,10 +117,11 @@ void filter_gradient(const kernels::ConvolutionJob& job, std::int64_t first_bloc
   std::fill_n(sums.data(), planes * pairs, 0.0F);
   for (auto block = first_block; block < end_block; ++block) {
     input.read_input(tiling, block, job.x);
-    output.for_each_fibre(block, [&](auto tile) { return tiling.output(tile); },
-                          [dy = job.y]<class T>(auto& square, auto c, Fibre f, T) {
-                            from_output_gradient<T>(square, dy + c, f);
-                          });
+    output.for_each_fibre(
+        block, [&](auto tile) { return tiling.output(tile); },
+        [dy = job.y]<class T>(auto& square, auto c, Fibre f, T) {
+          from_output_gradient<T>(square, dy + c, f);
+        });
     products->run(output.data(), input.data(), sums.data());
   }
   with_lanes([=, data = sums.data()](auto width) {
@@ -132,7 +137,8 @@ void filter_gradient(const kernels::ConvolutionJob& job, std::int64_t first_bloc
 void sum_filter_gradients(const kernels::ConvolutionJob& job) {
   const auto blocks = ceil_div(job.tiling().count(), block_tiles);
   // A power of two shares out evenly, and each slice should be long enough to pay for its sums.
-  const auto slices = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(blocks / 4, 2, 32)));
+  const auto slices = static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(blocks / 4, 2, 32)));
   const auto weights = job.filter_count() * job.filter_size();
   const Scratch<float> partials(slices * weights);
   parallel_for(slices, [&](std::int64_t i) {

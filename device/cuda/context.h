@@ -1,8 +1,8 @@
 #pragma once
 
-#include <stoker/device/cuda/runtime.h>
 #include <stoker/device/cuda/launch.h>
 #include <stoker/device/cuda/memory.h>
+#include <stoker/device/cuda/runtime.h>
 
 #include <memory>
 #include <mutex>

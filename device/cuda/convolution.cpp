@@ -18,7 +18,8 @@ void convolve(const kernels::ConvolutionJob& job, const Launch& launch) {
     Launch exact = launch;
     exact.tf32 = false;  // The transforms would magnify its rounding.
     convolve_by_winograd(job, exact);
-  } else if (is_filter_grad && pixels >= 1024 && pixels * job.filter_size() <= most_scratch_floats) {
+  } else if (is_filter_grad && pixels >= 1024 &&
+             pixels * job.filter_size() <= most_scratch_floats) {
     multiply_patches(job, launch);
   } else if (job.pass == ConvolutionPass::Forward && job.filter_size() <= largest_thin_filter) {
     apply_thin_filters(job, launch);

@@ -15,8 +15,8 @@ void apply_thin_filters(const kernels::ConvolutionJob& job, const Launch& launch
 /// The filters' gradient as a product with every patch of the input.
 void multiply_patches(const kernels::ConvolutionJob& job, const Launch& launch);
 
-/// result[g] = the sum over `parts` of transpose(a[g][part]) times b[g][part], for a [groups, parts,
-/// length, m] and b [groups, parts, length, n]. The parts of a long sum run side by side.
+/// result[g] = the sum over `parts` of transpose(a[g][part]) times b[g][part], for a [groups,
+/// parts, length, m] and b [groups, parts, length, n]. The parts of a long sum run side by side.
 struct LongProduct {
   std::int64_t groups, parts, length, m, n;
 

@@ -106,15 +106,15 @@ class GraphExecutable final : public Executable {
       for (const int earlier : dependencies[i]) {
         before.insert(before.end(), tails[earlier].begin(), tails[earlier].end());
       }
-       capture.set_tail(before);
- scratch_[i].turn = 0;
+      capture.set_tail(before);
+      scratch_[i].turn = 0;
       dispatch(instructions_[i].primitive,
                {{instructions_[i], bindings}, context_, capture.stream(), scratch_[i]});
       tails.push_back(capture.tail());
       all.insert(all.end(), tails[i].begin(), tails[i].end());
     }
-     capture.set_tail(all);
-  // A capture must end with its branches joined.
+    capture.set_tail(all);
+    // A capture must end with its branches joined.
     return capture.finish();
   }
 

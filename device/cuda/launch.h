@@ -48,7 +48,8 @@ class Launch : public Call {
   };
 
   /// Queues another primitive as a step of this one.
-  void run_part(const Primitive& primitive, const std::vector<Array>& inputs, const Array& output) const;
+  void run_part(const Primitive& primitive, const std::vector<Array>& inputs,
+                const Array& output) const;
 
   Context& context;
   cudaStream_t stream;

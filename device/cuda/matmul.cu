@@ -34,14 +34,16 @@ class Stage {
     depth_ = lines.adjacent ? t / side : t % 8 + t / (8 * side) * 8;
     const std::int64_t along = lines.adjacent ? lines.leading : 1;
     const std::int64_t across = lines.adjacent ? 1 : lines.leading;
-    next_ = lines.data + blockIdx.z * lines.batch_stride + (first_line + line_) * across + depth_ * along;
+    next_ = lines.data + blockIdx.z * lines.batch_stride + (first_line + line_) * across +
+            depth_ * along;
     step_ = groups * along;
     left_ = first_line + line_ < lines.count ? inner - depth_ : 0;
   }
 
   __device__ void load() {
 #pragma unroll
-    for (int i = 0; i < each; ++i, next_ += step_) values_[i] = i * groups < left_ ? __ldg(next_) : 0;
+    for (int i = 0; i < each; ++i, next_ += step_)
+      values_[i] = i * groups < left_ ? __ldg(next_) : 0;
     left_ -= Depth;
   }
 
@@ -73,16 +75,16 @@ __global__ void __launch_bounds__(block_threads)
   const int first_column = blockIdx.x * side;
 
   Stage<Depth> left(a, first_row, inner);
-Stage<Depth> right(b, first_column, inner);
+  Stage<Depth> right(b, first_column, inner);
   float sums[4][4]{};
   left.load();
-right.load();
+  right.load();
   for (int first = 0; first < inner; first += Depth) {
-    left.store( shared.operands[0]);
-    right.store( shared.operands[1]);
+    left.store(shared.operands[0]);
+    right.store(shared.operands[1]);
     __syncthreads();
     left.load();
-right.load();
+    right.load();
 #pragma unroll
     for (int step = 0; step < Depth; step += groups) {
       const auto x = Pack<4>::load(&shared.operands[0][step + group][row]);

@@ -7,11 +7,13 @@ namespace {
 /// Each block keeps its filters in shared memory, as [weight][filter].
 template <int Width>
 __global__ void thin_filters_kernel(kernels::Sliding sliding, unsigned rows, int filter_count,
-                                    int filter_size, const float* x, const float* filters, float* y) {
+                                    int filter_size, const float* x, const float* filters,
+                                    float* y) {
   __shared__ Pack<Width> shared[largest_thin_filter][32];
   const int filter = ChannelGrid::channel(Width);
   for (int i = threadIdx.y; i < filter_size && filter < filter_count; i += blockDim.y) {
-    for (int k = 0; k < Width; ++k) shared[i][threadIdx.x][k] = filters[(filter + k) * filter_size + i];
+    for (int k = 0; k < Width; ++k)
+      shared[i][threadIdx.x][k] = filters[(filter + k) * filter_size + i];
   }
   __syncthreads();
   if (filter >= filter_count) return;
@@ -58,8 +60,8 @@ void multiply_patches(const kernels::ConvolutionJob& job, const Launch& launch) 
     const unsigned place = i % size / sliding.channels;
     const int row = sliding.rows.start(pixel.y) + place / sliding.columns.slide.size;
     const int column = sliding.columns.start(pixel.x) + place % sliding.columns.slide.size;
-    const bool inside = row >= 0 && row < sliding.rows.length && column >= 0 &&
-                        column < sliding.columns.length;
+    const bool inside =
+        row >= 0 && row < sliding.rows.length && column >= 0 && column < sliding.columns.length;
     patches[i] = inside ? x[pixel.image * sliding.input_size() + sliding.input_at(row, column) +
                             i % sliding.channels]
                         : 0;

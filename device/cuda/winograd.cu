@@ -41,7 +41,8 @@ struct Planes::Visit {
   }
 };
 
-Planes transform_input(const Launch& launch, const Tiling& tiling, std::int64_t rows, const float* x) {
+Planes transform_input(const Launch& launch, const Tiling& tiling, std::int64_t rows,
+                       const float* x) {
   const Planes input(launch, rows, tiling.inputs());
   input.for_each_fibre(launch, [=] __device__(unsigned tile, unsigned c, Fibre fibre) {
     from_input<float>(tiling.input(tile), x + c, fibre);
@@ -81,7 +82,7 @@ void sum_filter_gradients(const kernels::ConvolutionJob& job, const Launch& laun
   });
   const Planes sums(launch, tiling.outputs(), tiling.inputs());
   LongProduct{planes, parts, length, tiling.outputs(), tiling.inputs()}.run(launch, output.data,
-                                                                           input.data, sums.data);
+                                                                            input.data, sums.data);
   sums.for_each_fibre(launch, [=] __device__(int o, int i, Fibre fibre) {
     tiling.to_filter_gradient<float>(fibre, i, o, gradient);
   });

@@ -22,23 +22,40 @@ struct ConvolutionJob {
   Shape y_shape;
 
   ConvolutionJob(const primitive::Convolution& op, const Call& call)
-      : pass(ConvolutionPass::Forward), window(op.window), x(call.input(0)), filters(call.input(1)),
-        y(call.output(0)), result(call.output(0)), x_shape(call.input_shape(0)),
+      : pass(ConvolutionPass::Forward),
+        window(op.window),
+        x(call.input(0)),
+        filters(call.input(1)),
+        y(call.output(0)),
+        result(call.output(0)),
+        x_shape(call.input_shape(0)),
         y_shape(call.output_shape(0)) {}
   ConvolutionJob(const primitive::ConvolutionInputGrad& op, const Call& call)
-      : pass(ConvolutionPass::InputGrad), window(op.window), x(call.output(0)),
-        filters(call.input(1)), y(call.input(0)), result(call.output(0)),
-        x_shape(call.output_shape(0)), y_shape(call.input_shape(0)) {}
+      : pass(ConvolutionPass::InputGrad),
+        window(op.window),
+        x(call.output(0)),
+        filters(call.input(1)),
+        y(call.input(0)),
+        result(call.output(0)),
+        x_shape(call.output_shape(0)),
+        y_shape(call.input_shape(0)) {}
   ConvolutionJob(const primitive::ConvolutionFilterGrad& op, const Call& call)
-      : pass(ConvolutionPass::FilterGrad), window(op.window), x(call.input(1)),
-        filters(call.output(0)), y(call.input(0)), result(call.output(0)),
-        x_shape(call.input_shape(1)), y_shape(call.input_shape(0)) {}
+      : pass(ConvolutionPass::FilterGrad),
+        window(op.window),
+        x(call.input(1)),
+        filters(call.output(0)),
+        y(call.input(0)),
+        result(call.output(0)),
+        x_shape(call.input_shape(1)),
+        y_shape(call.input_shape(0)) {}
 
   std::int64_t images() const { return x_shape[0]; }
   /// The elements of one image, and of one filter.
   std::int64_t x_size() const { return x_shape.count() / images(); }
   std::int64_t y_size() const { return y_shape.count() / images(); }
-  std::int64_t filter_size() const { return x_shape[3] * window.vertical.size * window.horizontal.size; }
+  std::int64_t filter_size() const {
+    return x_shape[3] * window.vertical.size * window.horizontal.size;
+  }
   std::int64_t filter_count() const { return y_shape[3]; }
 
   bool suits_winograd() const { return winograd::Tiling::suits(window, x_shape, y_shape); }
@@ -52,8 +69,18 @@ struct ConvolutionJob {
   /// Tells apart the jobs that a library plans differently.
   std::array<std::int64_t, 12> key(std::int64_t image_count) const {
     const auto& [v, h] = window;
-    return {static_cast<int>(pass), v.size, v.stride, v.padding, h.size, h.stride, h.padding,
-            image_count, x_shape[1], x_shape[2], x_shape[3], y_shape[3]};
+    return {static_cast<int>(pass),
+            v.size,
+            v.stride,
+            v.padding,
+            h.size,
+            h.stride,
+            h.padding,
+            image_count,
+            x_shape[1],
+            x_shape[2],
+            x_shape[3],
+            y_shape[3]};
   }
 };
 

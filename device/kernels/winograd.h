@@ -32,8 +32,12 @@ struct FromInput {
     const T odd_a = d[3] - b2 * d[1];
     const T even_b = d[4] - a2 * d[2];
     const T odd_b = d[3] - a2 * d[1];
-    return {d[4] - (a2 + b2) * d[2] + a2 * b2 * d[0], even_a + a * odd_a, even_a - a * odd_a,
-            even_b + b * odd_b, even_b - b * odd_b, d[5] - (a2 + b2) * d[3] + a2 * b2 * d[1]};
+    return {d[4] - (a2 + b2) * d[2] + a2 * b2 * d[0],
+            even_a + a * odd_a,
+            even_a - a * odd_a,
+            even_b + b * odd_b,
+            even_b - b * odd_b,
+            d[5] - (a2 + b2) * d[3] + a2 * b2 * d[1]};
   }
 };
 
@@ -42,8 +46,12 @@ struct FromFilter {
   STOKER_SHARED std::array<T, 6> operator()(const std::array<T, 3>& g) const {
     const T even_a = g[0] + a2 * g[2];
     const T even_b = g[0] + b2 * g[2];
-    return {at_0 * g[0], at_a * (even_a + a * g[1]), at_a * (even_a - a * g[1]),
-            at_b * (even_b + b * g[1]), at_b * (even_b - b * g[1]), g[2]};
+    return {at_0 * g[0],
+            at_a * (even_a + a * g[1]),
+            at_a * (even_a - a * g[1]),
+            at_b * (even_b + b * g[1]),
+            at_b * (even_b - b * g[1]),
+            g[2]};
   }
 };
 
@@ -129,7 +137,9 @@ struct Square {
   unsigned columns;
 
   STOKER_SHARED bool has(int i, int j) const { return ((rows >> i) & (columns >> j) & 1U) != 0; }
-  STOKER_SHARED std::int64_t at(int i, int j) const { return origin + (i * row_stride + j * channels); }
+  STOKER_SHARED std::int64_t at(int i, int j) const {
+    return origin + (i * row_stride + j * channels);
+  }
 
   template <class T>
   STOKER_SHARED auto reader(const float* images) const {

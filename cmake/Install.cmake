@@ -1,0 +1,37 @@
+include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME stoker)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/stoker)
+
+install(TARGETS stoker_loader stoker_stoker EXPORT stoker)
+if(TARGET stoker_cli)
+  install(TARGETS stoker_cli)
+endif()
+if(TARGET stoker_cuda)
+  # Left out of the .deb, since Debian has none of the libraries that it needs.
+  install(TARGETS stoker_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cuda OPTIONAL)
+endif()
+
+install(DIRECTORY ${STOKER_FOLDERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker
+        FILES_MATCHING PATTERN *.h
+        REGEX "/(internal|kernels|cpu|cuda|fusion|formats|loader.h|stoker.h)$" EXCLUDE)
+install(FILES ${STOKER_UMBRELLA_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker)
+install(FILES README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+install(EXPORT stoker NAMESPACE stoker:: FILE stoker-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(stoker-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/stoker-config.cmake ${PROJECT_BINARY_DIR}/stoker-config-version.cmake
+        DESTINATION ${package_dir})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} ${PROJECT_NAME} stoker /)
+set(CPACK_PACKAGE_CONTACT "Stoker maintainers")
+set(CPACK_PACKAGE_DESCRIPTION
+    "The stoker command, and the libraries and headers for find_package(stoker).")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, dataset-fashion-mnist")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libeigen3-dev)
+include(CPack)

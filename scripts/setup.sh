@@ -1,0 +1,76 @@
+# What ./run installs, and how. It is sourced with `root` set to the checkout.
+
+# The names are Debian's.
+build_packages=(g++ cmake ninja-build ccache libarchive-dev libconcurrentqueue-dev
+  libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
+  ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev)
+data_packages=(dataset-fashion-mnist)
+test_packages=(doctest-dev libcpp-httplib-dev pkgconf python3-venv git clang-format-19 clang-tidy-19
+  libomp-19-dev)
+full_test_packages=(dpkg-dev file qemu-user)
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    [[ -f $root/build/build.ninja ]] ||
+      echo "There is no apt-get here, so install these yourself (the names are Debian's): $*"
+    return
+  fi
+  local missing=() package
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+
+  local as_root=()
+  [[ $(id -u) == 0 ]] || as_root=(sudo)
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Dpkg::Use-Pty=0)
+  echo "Installing with ${as_root:+sudo }apt-get: ${missing[*]}"
+  # One unreachable source fails the update, but need not fail the install.
+  if command -v "${apt[0]}" >/dev/null && { "${apt[@]}" update || true; } &&
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null; then
+    return
+  fi
+  echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
+  exit 1
+}
+
+# configure FOLDER [CMAKE_FLAG...]: does nothing if the folder is there and there are no flags.
+configure() {
+  local folder=$root/$1
+  shift
+  if [[ ! -f $folder/build.ninja ]]; then
+    set -- -G Ninja -DSTOKER_BUILD_TESTS=OFF "$@"
+    if command -v ccache >/dev/null; then
+      set -- "$@" -DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache
+    fi
+  fi
+  [[ -z ${CI:-} ]] || set -- "$@" -DSTOKER_WERROR=ON
+  [[ $# == 0 ]] || cmake -S "$root" -B "$folder" --log-level=WARNING --no-warn-unused-cli "$@"
+}
+
+install_python_tools() {
+  local wanted=$root/tests/requirements.txt installed=$root/.venv/requirements.txt
+  cmp -s "$wanted" "$installed" && return
+  echo "Installing into .venv with pip:" $(<"$wanted")
+  python3 -m venv "$root/.venv"
+  "$root/.venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted"
+  cp "$wanted" "$installed"
+}
+
+# PyTorch and oneDNN 3, from conda-forge. Without micromamba, the tests that need them are skipped.
+install_peers() {
+  command -v micromamba >/dev/null || return 0
+  install_from_conda pytorch python=3.12 'pytorch=2.13=cpu_mkl*' numpy safetensors
+  install_from_conda onednn 'onednn=3.*=omp*'
+}
+
+install_from_conda() {
+  local prefix=$root/build/peers/$1
+  shift
+  [[ ! -f $prefix/installed ]] || return 0
+  echo "Installing into ${prefix#"$root"/} with micromamba: $*"
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@"
+  touch "$prefix/installed"
+}

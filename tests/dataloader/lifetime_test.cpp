@@ -1,0 +1,152 @@
+#include "fixtures.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+namespace stoker::test {
+namespace {
+
+std::int64_t thread_count() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST_CASE("a worker's exception comes after the batches before it, and names its sample") {
+  for (const int workers : {0, 1, 4}) {
+    std::atomic<bool> broken = true;
+    const Numbers numbers{100, [&](std::int64_t i) {
+                            if (broken && i % 37 == 0 && i > 0)
+                              throw std::out_of_range("no such row");
+                          }};
+    DataLoader loader(numbers, {.batch_size = 10, .workers = workers});
+    int batches = 0;
+    try {
+      for ([[maybe_unused]] const auto& batch : loader) ++batches;
+      FAIL("no exception");
+    } catch (const SampleError& error) {
+      CHECK(std::string(error.what()) == "sample 37: no such row");
+      CHECK(error.index() == 37);
+      CHECK_THROWS_AS(std::rethrow_if_nested(error), std::out_of_range);
+    }
+    CHECK(batches == 3);
+
+    for (int i = 0; i < 3; ++i) loader.receive();
+    CHECK(std::get<Done>(loader.receive()).error != nullptr);
+    broken = false;
+    CHECK(next_epoch(loader) == up_to(100));
+  }
+}
+
+TEST_CASE("exceptions of a batcher and of a factory arrive too") {
+  DataLoader batching(Numbers{9},
+                      [](const Integers&) -> int { throw std::logic_error("batcher"); });
+  CHECK_THROWS_AS(batching.begin(), std::logic_error);
+  CHECK_THROWS_AS(batching.peek(), std::logic_error);
+
+  const auto owner = std::this_thread::get_id();
+  DataLoader opening(per_worker([owner] {
+    if (std::this_thread::get_id() != owner) throw Error("too many open files");
+    return Numbers{9};
+  }));
+  CHECK_ERROR(opening.begin(), "too many open files");
+}
+
+TEST_CASE("leaving a thousand passes early leaks no thread and no batch") {
+  const auto alive = std::make_shared<int>();
+  DataLoader loader(Numbers{100'000}, [&](const Integers&) { return alive; },
+                    {.batch_size = 4, .workers = 3});
+  const auto threads = thread_count();
+  for (int pass = 0; pass < 1000; ++pass) {
+    for ([[maybe_unused]] const auto& batch : loader) break;
+    REQUIRE(alive.use_count() < 5000);
+  }
+  CHECK(thread_count() <= threads);
+}
+
+TEST_CASE("a loader can be destroyed at any point") {
+  const auto alive = std::make_shared<int>();
+  for (int trial = 0; trial < 200; ++trial) {
+    DataLoader loader(Numbers{40}, [&](const Integers&) { return alive; },
+                      {.batch_size = 4, .workers = trial % 5});
+    for (int i = 0; i < trial % 13; ++i) loader.receive();
+    if (trial % 50 == 1) std::this_thread::sleep_for(5ms);  // So that the queue is full.
+  }
+  CHECK(alive.use_count() == 1);
+}
+
+TEST_CASE("leaving interrupts a sample that waits for ever") {
+  struct Stuck {
+    static std::int64_t size() { return 100; }
+    static std::int64_t get(std::int64_t index, const std::stop_token& stop) {
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any().wait(lock, stop, [=] { return index == 0; });
+      return index;
+    }
+  };
+  DataLoader loader(Stuck{}, {.batch_size = 1, .workers = 2});
+  for (int pass = 0; pass < 3; ++pass) CHECK(*loader.begin() == Integers{0});
+  CHECK(loader.peek() == Integers{0});
+}
+
+TEST_CASE("a pass outlives its loader, and a nested pass is refused") {
+  auto pass = DataLoader(Numbers{4}, {.batch_size = 2}).begin();
+  CHECK(*++pass == Integers{2, 3});
+
+  DataLoader loader(Numbers{4}, {.batch_size = 1});
+  auto outer = loader.begin();
+  CHECK(next_epoch(loader) == up_to(4));
+  CHECK_ERROR(++outer, "ended by a later one");
+}
+
+TEST_CASE("workers are the same threads in every epoch, each with its own copy of a dataset") {
+  struct Reader {
+    std::thread::id opener = std::this_thread::get_id();
+    std::unique_ptr<int> reads = std::make_unique<int>();  // Unshared, so it needs no lock.
+
+    static std::int64_t size() { return 64; }
+    bool get(std::int64_t /*index*/) {
+      return ++*reads > 0 && opener == std::this_thread::get_id();
+    }  // NOLINT(readability-make-member-function-const)
+  };
+  std::atomic<int> opened = 0;
+  DataLoader loader(per_worker([&] {
+                      ++opened;
+                      return Reader{};
+                    }),
+                    {.batch_size = 2, .workers = 3});
+  for (int epoch = 0; epoch < 20; ++epoch) {
+    for (const auto& batch : loader) REQUIRE(batch == std::vector{true, true});
+  }
+  CHECK(opened <= 1 + 3);
+}
+
+TEST_CASE("items and batches need be neither copyable nor default-constructible") {
+  struct Words {
+    static std::size_t size() { return 3; }
+    static auto get(std::size_t i) { return std::make_unique<std::string>(i + 1, 'a'); }
+  };
+  struct Sentence {
+    explicit Sentence(std::unique_ptr<std::string> first) : text(std::move(first)) {}
+    std::unique_ptr<std::string> text;
+  };
+  DataLoader loader(Words{}, [](auto words) { return Sentence(std::move(words.back())); },
+                    {.batch_size = 2});
+  CHECK(*std::get<0>(loader.receive()).batch.text == "aa");
+  CHECK(*std::get<0>(loader.receive()).batch.text == "aaa");
+
+  DataLoader held(InMemoryDataset<std::string>({"x", "y"}));
+  CHECK(held.peek() == std::vector<std::string>{"x", "y"});
+}
+
+TEST_CASE("a loader that could make no batch says why") {
+  CHECK_ERROR(DataLoader(Numbers{0}), "the dataset has no samples");
+  CHECK_ERROR(DataLoader(Numbers{3}, {.batch_size = 4, .drop_last = true}),
+              "drop_last leaves no batch");
+  CHECK_ERROR(DataLoader(Numbers{3}, {.batch_size = 0}), "the batch size is 0");
+  CHECK_ERROR(DataLoader(Numbers{3}, {.workers = -1}), "the number of workers is -1");
+  CHECK_ERROR(DataLoader(Numbers{3}, {.transform = {Normalize{}}}), "do that work in the batcher");
+}
+
+}  // namespace
+}  // namespace stoker::test
