@@ -17,7 +17,7 @@ class Random {
   explicit constexpr Random(std::uint64_t seed = 0) : state_(scramble(seed + step)) {}
 
   /// An independent stream for each key. It does not advance this one.
-  constexpr Random fork(std::uint64_t key) const { return Random(state_ ^ scramble(key + step)); }
+  constexpr Random fork(std::uint64_t key) const { return Random(scramble(state_) ^ key); }
 
   constexpr std::uint64_t bits() { return scramble(state_ += step); }
   /// From 0 up to, but not including, `limit`, which is positive.

@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <cmath>
+#include <set>
 
 namespace stoker::test {
 namespace {
@@ -141,7 +142,12 @@ TEST_CASE("random tensors follow their seed and their distribution") {
   CHECK(std::abs(mean(x).item()) < 0.01);
   CHECK(variance(x).item() == doctest::Approx(1).epsilon(0.01));
   CHECK(mean(uniform({100'000}, 2, 4, first)).item() == doctest::Approx(3).epsilon(0.002));
-  CHECK(first.fork(0).bits() != first.fork(1).bits());
+  std::set<std::uint64_t> streams;
+  for (int seed = 0; seed < 30; ++seed) {
+    streams.insert(Random(seed).bits());
+    for (int key = 0; key < 30; ++key) streams.insert(Random(seed).fork(key).bits());
+  }
+  CHECK(streams.size() == 30 * 31);
 }
 
 }  // namespace
