@@ -23,7 +23,7 @@ function(stoker_configure target)
   endif()
   if(STOKER_SANITIZE)
     list(APPEND flags -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -g1 -O1
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+                      -fno-omit-frame-pointer -Wno-tsan -D_GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${STOKER_SANITIZE})
   elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     list(APPEND flags -O3)  # A parent project that chose no build type still gets quick kernels.

@@ -67,7 +67,8 @@ class DataLoader {
 
   /// The epoch of the next pass.
   std::int64_t next_epoch() const { return engine_->next_epoch(); }
-  /// Ends any pass, and makes the next one that epoch. Later passes count on from there.
+  /// Ends any pass, and makes the next one that epoch. Later passes count on from there. What was
+  /// read ahead is dropped, so call this after changing a dataset between epochs.
   void set_epoch(std::int64_t epoch) { engine_->set_epoch(epoch); }
 
  private:
@@ -96,7 +97,9 @@ class DataLoader<T>::Iterator {
     if (engine_) engine_->end_pass(pass_);
   }
 
-  T& operator*() const { return *operator->(); }
+  T& operator*() const& { return *operator->(); }
+  /// So that `*loader.begin()` outlives its iterator.
+  T operator*() && { return std::move(*operator->()); }
   T* operator->() const { return static_cast<T*>(batch_.get()); }
   bool operator==(std::default_sentinel_t /*end*/) const { return batch_ == nullptr; }
 

@@ -35,7 +35,14 @@ struct Engine::State {
   /// Points the workers at the next epoch. After a whole pass they are in it already.
   void leave_pass() {
     in_pass = false;
-    prefetcher.seek(planner.first_ticket(next_epoch));
+    const auto first = planner.first_ticket(next_epoch);
+    if (prefetcher.cursor() != first) prefetcher.restart(first);
+  }
+
+  /// Workers read on into the next epoch, and no further.
+  void set_next_epoch(std::int64_t epoch) {
+    prefetcher.set_horizon(planner.first_ticket(epoch) + planner.batches());
+    next_epoch = epoch;
   }
 
   Pipeline pipeline;
@@ -63,15 +70,16 @@ const LoaderStatistics& Engine::statistics() const { return state_->statistics; 
 std::int64_t Engine::next_epoch() const { return state_->next_epoch; }
 
 void Engine::set_epoch(std::int64_t epoch) {
-  state_->planner.first_ticket(epoch);  // Refuses it before anything changes.
-  state_->next_epoch = epoch;
-  state_->leave_pass();
+  state_->set_next_epoch(epoch);
+  state_->in_pass = false;
+  state_->prefetcher.restart(state_->planner.first_ticket(epoch));
 }
 
 std::uint64_t Engine::begin_pass() {
   auto& s = *state_;
   s.leave_pass();
-  s.progress = {s.next_epoch++, 0, items()};
+  s.progress = {s.next_epoch, 0, items()};
+  s.set_next_epoch(s.next_epoch + 1);
   s.in_pass = true;
   return ++s.pass;
 }

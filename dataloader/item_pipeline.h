@@ -7,12 +7,24 @@
 
 namespace stoker {
 
-/// Turns the items of one batch into the batch. Workers call it at the same time, so it is const.
+/// Turns the items of one batch into the batch. It takes them as a `std::vector`, by value or by
+/// any reference, or as a `std::span`. Workers call it at the same time, so it is const.
 template <class B, class Item>
-concept BatcherOf = std::invocable<const B&, std::vector<Item>>;
+concept BatcherOf =
+    std::invocable<const B&, std::vector<Item>> || std::invocable<const B&, std::vector<Item>&>;
+
+template <class Item, BatcherOf<Item> B>
+auto call_batcher(const B& batcher, std::vector<Item>& items) {
+  if constexpr (std::invocable<const B&, std::vector<Item>>) {
+    return std::invoke(batcher, std::move(items));
+  } else {
+    return std::invoke(batcher, items);
+  }
+}
 
 template <class B, class Item>
-using BatchOf = std::invoke_result_t<const B&, std::vector<Item>>;
+using BatchOf =
+    decltype(call_batcher(std::declval<const B&>(), std::declval<std::vector<Item>&>()));
 
 /// The batcher when none is given: the batch is the vector of items.
 struct KeepItems {
@@ -37,7 +49,7 @@ MakeBatch batch_maker(std::shared_ptr<D> dataset, std::shared_ptr<const B> batch
     } catch (...) {
       rethrow_for_sample(indices[items.size()]);
     }
-    return std::make_shared<BatchOf<B, ItemOf<D>>>(std::invoke(*batcher, std::move(items)));
+    return std::make_shared<BatchOf<B, ItemOf<D>>>(call_batcher(*batcher, items));
   };
 }
 

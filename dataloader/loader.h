@@ -6,6 +6,7 @@
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/open.h>
 #include <stoker/dataset/safetensors.h>
+#include <stoker/dataset/shared.h>
 #include <stoker/device/resources.h>
 #include <stoker/tensor/autograd.h>
 #include <stoker/tensor/batch_norm.h>

@@ -21,10 +21,10 @@ Prefetcher::Prefetcher(int workers, std::int64_t prefetch_bytes, const Planner& 
                       ? std::max<std::int64_t>(prefetch_bytes / pipeline.batch_bytes, 1)
                       : INT64_MAX),
       pipeline_(pipeline),
+      horizon_(planner.batches()),
       workers_(workers, planner, pipeline) {}
 
-void Prefetcher::seek(std::int64_t ticket) {
-  if (ticket == cursor_) return;
+void Prefetcher::restart(std::int64_t ticket) {
   stop_.request_stop();
   stop_ = {};
   ++generation_;
@@ -39,8 +39,11 @@ void Prefetcher::top_up() {
   const auto wanted = worker_count_ == 0 ? 1 : std::min(affordable, most_ahead_ / portions);
   const auto portion = std::clamp<std::int64_t>(wanted, 1, largest_portion);
   while (std::ssize(ahead_) + portion <= std::min(portion * portions, most_ahead_)) {
-    workers_.submit({generation_, cursor_ + std::ssize(ahead_), portion, stop_.get_token()});
-    ahead_.resize(ahead_.size() + portion);
+    const auto first = cursor_ + std::ssize(ahead_);
+    const auto count = std::min(portion, horizon_ - first);
+    if (count <= 0) break;
+    workers_.submit({{}, generation_, first, count, stop_.get_token()});
+    ahead_.resize(ahead_.size() + count);
   }
 }
 

@@ -48,9 +48,11 @@ Pipeline record_pipeline(const Dataset& dataset, const LoaderOptions& options) {
 }
 
 void refuse_record_options(const LoaderOptions& options) {
-  if (!options.transform.empty() || !options.device.is_cpu()) {
+  if (!options.transform.empty() || !options.device.is_cpu() ||
+      options.prefetch_bytes != LoaderOptions().prefetch_bytes) {
     fail(
-        "transform and device apply to a shared dataset of Records with no batcher; with your "
+        "transform, device and prefetch_bytes apply to a shared dataset of Records with no "
+        "batcher; with your "
         "own types, do that work in the batcher");
   }
 }

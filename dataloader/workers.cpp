@@ -34,7 +34,7 @@ class Worker {
       auto message = make(ticket, work.stop);
       const bool failed = std::holds_alternative<Done>(message);
       const auto started = std::exchange(now, Clock::now());
-      finished_.push_back({work.generation, ticket, now - started, std::move(message)});
+      finished_.push_back({{}, work.generation, ticket, now - started, std::move(message)});
       if (failed) break;
       if (now - last_sent > longest_hold) {
         send(work);
@@ -110,7 +110,7 @@ void Workers::submit(Work work) {
 }
 
 std::span<Envelope> Workers::collect() {
-  constexpr std::size_t most_at_once = 1024;
+  constexpr std::size_t most_at_once = 1 << 30;  // All, so that stale ones cannot pile up.
   for (Work work; shared_->own_worker && shared_->work.try_dequeue(work);) {
     shared_->own_worker->perform(work);
   }

@@ -18,7 +18,7 @@ struct OpenOptions {
 };
 
 /// Opens a file, a folder, or one of the known names "fashion-mnist", "mnist" and "cifar10". A path
-/// that exists wins over a name. A name is looked for in the system's `datasets` folder, and is
+/// that holds data wins over a name. A name is looked for in the system's `datasets` folder, and is
 /// otherwise downloaded, checked and kept in the user's cache.
 Dataset open(const std::string& data, const OpenOptions& options = {});
 

@@ -1,10 +1,10 @@
 # What ./run installs, and how. It is sourced with `root` set to the checkout.
 
 # The names are Debian's.
-build_packages=(g++ cmake ninja-build ccache libarchive-dev libconcurrentqueue-dev
+build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
   ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev)
-data_packages=(dataset-fashion-mnist)
+helpful_packages=(ccache dataset-fashion-mnist)  # The work goes on without these.
 test_packages=(doctest-dev libcpp-httplib-dev pkgconf python3-venv git clang-format-19 clang-tidy-19
   libomp-19-dev)
 full_test_packages=(dpkg-dev file qemu-user)
@@ -32,7 +32,9 @@ install_packages() {
     return
   fi
   echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
-  exit 1
+  for package in "${missing[@]}"; do
+    [[ " ${helpful_packages[*]} " == *" $package "* ]] || exit 1
+  done
 }
 
 # configure FOLDER [CMAKE_FLAG...]: does nothing if the folder is there and there are no flags.
@@ -40,13 +42,13 @@ configure() {
   local folder=$root/$1
   shift
   if [[ ! -f $folder/build.ninja ]]; then
-    set -- -G Ninja -DSTOKER_BUILD_TESTS=OFF "$@"
+    set -- --fresh -G Ninja -DSTOKER_BUILD_TESTS=OFF "$@"
     if command -v ccache >/dev/null; then
       set -- "$@" -DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache
     fi
   fi
   [[ -z ${CI:-} ]] || set -- "$@" -DSTOKER_WERROR=ON
-  [[ $# == 0 ]] || cmake -S "$root" -B "$folder" --log-level=WARNING --no-warn-unused-cli "$@"
+  [[ $# == 0 ]] || cmake -S "$root" -B "$folder" --log-level=WARNING --no-warn-unused-cli "$@" >/dev/null
 }
 
 install_python_tools() {

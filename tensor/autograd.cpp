@@ -129,13 +129,14 @@ Tensor with_gradient(const Tensor& result, const std::vector<Tensor>& inputs, Ba
   node->sequence = next_sequence++;
   node->inputs = inputs;
   node->backward = std::move(backward);
-  const auto& result_storage = result.state()->storage;
-  // A view keeps no values, so it stays right whatever is written to its memory.
-  if (result_storage != inputs.front().state()->storage) {
-    node->watched.push_back({result_storage, result_storage->version});
-    for (const auto& input : inputs) {
-      node->watched.push_back({input.state()->storage, input.state()->storage->version});
-    }
+  const auto& shared = result.state()->storage;
+  const auto watch = [&](const auto& storage) {
+    node->watched.push_back({storage, storage->version});
+  };
+  // A view keeps no values of its own, so it stays right whatever is written to its memory.
+  if (shared != inputs.front().state()->storage) watch(shared);
+  for (const auto& input : inputs) {
+    if (input.state()->storage != shared) watch(input.state()->storage);
   }
   // A new handle: `backward` may hold `result`, and would then hold its own node.
   Tensor tracked = result.detach();
@@ -144,7 +145,12 @@ Tensor with_gradient(const Tensor& result, const std::vector<Tensor>& inputs, Ba
   return tracked;
 }
 
-bool Tensor::requires_grad() const { return state()->requires_grad; }
+bool Tensor::requires_grad() const {
+  if (auto* recorder = Recorder::current(); recorder != nullptr && state()->storage->buffer) {
+    recorder->depend_on({state_, &state_->requires_grad});
+  }
+  return state()->requires_grad;
+}
 
 const Tensor& Tensor::set_requires_grad(bool required) const {
   if (state()->node) fail("set_requires_grad: the tensor is a computed one; detach it first");

@@ -9,6 +9,8 @@ using namespace detail;
 
 namespace {
 
+constexpr int longest_slide = 1 << 14;  // Keeps the libraries' own arithmetic within 32 bits.
+
 primitive::Window checked_window(std::string_view operation, const Tensor& images, Size2d size,
                                  const SlideOptions& options) {
   require_dtype(operation, images);
@@ -21,6 +23,7 @@ primitive::Window checked_window(std::string_view operation, const Tensor& image
   for (const auto& [slide, length] :
        {std::pair{window.vertical, images.size(2)}, {window.horizontal, images.size(3)}}) {
     if (slide.size < 1 || slide.stride < 1 || slide.padding < 0 ||
+        std::max(slide.stride, slide.padding) > longest_slide ||
         slide.size > length + std::int64_t{2} * slide.padding) {
       fail("{}: a window of {} with stride {} and padding {} does not fit the images {}", operation,
            slide.size, slide.stride, slide.padding, images.shape());

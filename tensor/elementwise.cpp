@@ -94,8 +94,11 @@ Tensor compare(std::string_view name, CompareOp op, const Value& a, const Value&
   // A number is rounded as a float tensor's own values were, but never to an integer.
   const DType dtype = is_floating(model.dtype()) ? model.dtype() : DType::Float64;
   const auto tensor = [&](const Value& value) {
-    return value.tensor() != nullptr ? *value.tensor()
-                                     : full({}, value.number(), dtype, model.device());
+    if (value.tensor() != nullptr) return *value.tensor();
+    if (value.integer() == nullptr || model.dtype() != DType::Int64)
+      return full({}, value.number(), dtype, model.device());
+    return upload_values(Layout::contiguous(DType::Int64, {}), model.device(),
+                         [&](void* data) { *static_cast<std::int64_t*>(data) = *value.integer(); });
   };
   const std::vector inputs{tensor(a), tensor(b)};
   Tensor result = allocate_result(name, inputs, DType::Bool);

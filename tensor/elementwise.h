@@ -2,7 +2,7 @@
 
 #include <stoker/tensor/tensor.h>
 
-#include <concepts>
+#include <type_traits>
 #include <variant>
 
 /// Element-wise operations. They broadcast as NumPy does, and take float32 unless they compare.
@@ -15,14 +15,19 @@ class Value {
   template <class Number>
     requires std::is_arithmetic_v<Number>
   Value(Number number)  // NOLINT(google-explicit-constructor)
-      : value_(static_cast<double>(number)) {}
+      : value_(static_cast<std::conditional_t<std::is_integral_v<Number>, std::int64_t, double>>(
+            number)) {}
 
   /// Null for a number.
   const Tensor* tensor() const { return std::get_if<Tensor>(&value_); }
-  double number() const { return std::get<double>(value_); }
+  /// Null for anything but an integer.
+  const std::int64_t* integer() const { return std::get_if<std::int64_t>(&value_); }
+  double number() const {
+    return integer() != nullptr ? static_cast<double>(*integer()) : std::get<double>(value_);
+  }
 
  private:
-  std::variant<Tensor, double> value_;
+  std::variant<Tensor, std::int64_t, double> value_;
 };
 
 Tensor operator-(const Tensor& x);

@@ -46,7 +46,12 @@ class Plan {
       return !use.reads ||
              (use.before ? found.defined() && matches(found, *use.before) : !found.defined());
     };
+    const auto holds = [](const Guard& guard) {
+      const auto flag = guard.flag.lock();
+      return !flag || *flag == guard.value;
+    };
     return gradients_were_enabled_ == gradients_enabled() &&
+           std::ranges::all_of(recording_.guards, holds) &&
            std::ranges::equal(inputs, recording_.inputs, matches) &&
            std::ranges::all_of(recording_.gradients, finds_same_gradient);
   }

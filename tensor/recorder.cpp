@@ -74,6 +74,14 @@ void Recorder::add(Instruction instruction) {
   recording_.program.instructions.push_back(std::move(instruction));
 }
 
+void Recorder::depend_on(const std::shared_ptr<const bool>& flag) {
+  auto& guards = recording_.guards;
+  std::erase_if(guards, [](const Guard& guard) { return guard.flag.expired(); });
+  if (std::ranges::none_of(guards, [&](const Guard& guard) { return guard.flag.lock() == flag; })) {
+    guards.push_back({flag, *flag});
+  }
+}
+
 std::size_t Recorder::gradient_slot(const Tensor& leaf) {
   auto& uses = recording_.gradients;
   const auto found = std::ranges::find_if(
@@ -117,17 +125,17 @@ Operand Recorder::export_result(const Tensor& tensor) {
 
 Recording Recorder::finish(std::vector<Tensor> results) {
   for (const auto& result : results) recording_.results.push_back(export_result(result));
+  results.clear();
   // A leaf that the step made itself is gone by the time that anyone could ask for its gradient.
   for (std::size_t i = 0; i < gradients_.size(); ++i) {
     auto& use = recording_.gradients[i];
-    if (!use.leaf.state()->storage->buffer) {
+    if (!use.leaf.state()->storage->buffer || use.leaf.state().use_count() == 1) {
       use.leaf = {};
     } else if (gradients_[i].defined()) {
       use.after = export_result(gradients_[i]);
     }
   }
   std::erase_if(recording_.gradients, [](const auto& use) { return !use.leaf.defined(); });
-  results.clear();
   gradients_.clear();
   for (const auto& storage : storages_) {
     if (!storage->buffer && storage.use_count() > 1) {

@@ -7,16 +7,18 @@ namespace stoker {
 
 Evaluation evaluate(Module& model, DataLoader<>& loader, const Task& task) {
   const NoGrad no_grad;
-  const ModeScope mode(model, false);
+  const ModeKeeper modes(model);
+  model.set_training(false);
   const Device device = loader.peek()[task.input].device();
   RunningTotal loss(device);
   RunningTotal correct(device);
   bool has_classes = false;
   RecordedStep step([&](const std::vector<Tensor>& batch) {
     const Tensor& target = batch[1];
-    const Tensor output = model(batch[0].to(DType::Float32));
+    const Tensor output = model(as_model_input(batch[0]));
     loss.add(task.loss(output, target) * target.size(0));
-    has_classes = !is_floating(target.dtype()) && target.rank() == 1 && output.rank() == 2;
+    has_classes = !is_floating(target.dtype()) && target.rank() == 1 && output.rank() == 2 &&
+                  output.size(1) > 1;
     if (has_classes) correct.add(sum(equal(argmax(output), target).to(DType::Float32)));
     return std::vector<Tensor>{};
   });

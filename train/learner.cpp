@@ -13,6 +13,13 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds progress_interval(100);
 
+void require_finite(std::string_view pass, double loss, std::int64_t epoch) {
+  if (!std::isfinite(loss)) {
+    fail("the {} loss became {} in epoch {}; lower the learning rate, or look for NaN in the data",
+         pass, std::abs(loss), epoch + 1);
+  }
+}
+
 /// The training passes of one `fit`.
 class Training {
  public:
@@ -22,18 +29,19 @@ class Training {
         task_(task),
         loader_(loader),
         options_(options),
-        mode_(model, true),
+
         peak_rate_(optimizer.learning_rate()),
         total_steps_(options.steps.value_or(Shape{options.epochs, loader.size()}.count())),
         loss_(optimizer.device()),
         step_([this, &model](const std::vector<Tensor>& batch) {
-          const Tensor loss = task_.loss(model(batch[0].to(DType::Float32)), batch[1]);
+          const Tensor loss = task_.loss(model(as_model_input(batch[0])), batch[1]);
           loss_.add(loss.detach() * batch[1].size(0));
           loss.backward();
           optimizer_.step();
           optimizer_.zero_grad();
           return std::vector<Tensor>{};
         }) {
+    if (!model.is_training()) model.set_training(true);
     optimizer.zero_grad();
   }
 
@@ -49,10 +57,7 @@ class Training {
       metrics.train_loss = total_loss / static_cast<double>(metrics.samples);
       metrics.seconds = std::chrono::duration<double>(Clock::now() - started).count();
       metrics.data_wait = (loader_.statistics().wait_seconds - waited_before) / metrics.seconds;
-      if (!std::isfinite(total_loss)) {
-        fail("the loss became {} by step {}; lower the learning rate, or look for NaN in the data",
-             std::abs(total_loss), steps_done_);
-      }
+      require_finite("training", total_loss, epoch);
     };
 
     auto next_report = started + progress_interval;
@@ -86,7 +91,7 @@ class Training {
   const Task& task_;
   DataLoader<>& loader_;
   const FitOptions& options_;
-  ModeScope mode_;
+
   double peak_rate_;
   std::int64_t total_steps_;
   std::int64_t steps_done_ = 0;
@@ -119,7 +124,10 @@ std::vector<EpochMetrics> Learner::run(DataLoader<>& training, DataLoader<>* val
   try {
     while (!passes.is_finished()) {
       auto& metrics = history.emplace_back(passes.run_epoch(std::ssize(history)));
-      if (validation != nullptr) metrics.validation = evaluate(model_, *validation, task_);
+      if (validation != nullptr) {
+        metrics.validation = evaluate(model_, *validation, task_);
+        require_finite("validation", metrics.validation->loss, metrics.epoch);
+      }
       if (options.on_epoch) options.on_epoch(metrics);
     }
   } catch (...) {

@@ -15,6 +15,7 @@ namespace stoker {
 
 /// What a model is asked to learn.
 struct Task {
+  /// The model gets this field as float32, unless it is int32 or int64.
   std::string input = "image";
   std::string target = "label";
   /// The mean over the batch.
@@ -56,7 +57,8 @@ class Learner {
  public:
   Learner(Module& model, Optimizer& optimizer, Task task = {});
 
-  /// Throws if the loss stops being finite.
+  /// A model in evaluation mode is put into training mode; otherwise its parts keep theirs, so a
+  /// frozen batch norm stays frozen. Throws if a loss stops being finite.
   std::vector<EpochMetrics> fit(DataLoader<>& training, const FitOptions& options = {});
   std::vector<EpochMetrics> fit(DataLoader<>& training, DataLoader<>& validation,
                                 const FitOptions& options = {});

@@ -1,5 +1,5 @@
 #include <stoker/tensor/autograd.h>
-#include <stoker/tensor/internal/state.h>
+#include <stoker/tensor/internal/recorder.h>
 #include <stoker/train/module.h>
 
 #include <unordered_set>
@@ -44,9 +44,21 @@ void Module::load_state(const Record& values) {
   for (const auto& [name, tensor] : own) tensor.copy_from(values[name]);
 }
 
+std::vector<Module*> Module::modules() {
+  std::vector all{this};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (const auto& [name, part] : all[i]->parts_) all.push_back(part.get());
+  }
+  return all;
+}
+
+bool Module::is_training() const {
+  if (auto* recorder = detail::Recorder::current()) recorder->depend_on(training_);
+  return *training_;
+}
+
 void Module::set_training(bool training) {
-  training_ = training;
-  for (const auto& [name, part] : parts_) part->set_training(training);
+  for (auto* module : modules()) *module->training_ = training;
 }
 
 void Module::to(Device device) {

@@ -29,7 +29,11 @@ class Module {
   /// Copies values in. Throws, and changes nothing, unless the names and shapes all match.
   void load_state(const Record& values);
 
-  bool is_training() const { return training_; }
+  /// This module and all its parts, each before its own parts.
+  std::vector<Module*> modules();
+
+  bool is_training() const;
+  /// Sets the mode of all parts too.
   void set_training(bool training);
   /// Moves the weights. Do it before making an optimizer or recording a step.
   void to(Device device);
@@ -51,7 +55,7 @@ class Module {
  private:
   Record tensors_;
   std::vector<std::pair<std::string, std::unique_ptr<Module>>> parts_;
-  bool training_ = true;
+  std::shared_ptr<bool> training_ = std::make_shared<bool>(true);  // Recorded steps watch it.
 };
 
 }  // namespace stoker

@@ -29,6 +29,7 @@ class Stopwatch {
 struct Timing {
   std::int64_t samples = 0;
   double seconds = 0;
+  std::string digest = {};
 
   double rate() const { return static_cast<double>(samples) / seconds; }
   std::string text() const {
@@ -37,8 +38,10 @@ struct Timing {
   }
 };
 
+constexpr std::size_t most_listed = 10'000;
+
 struct Measurements {
-  Json epochs = Json::array();
+  std::vector<Timing> epochs;  // Under --seconds, no more than `most_listed`.
   Timing first;
   Timing later;
   double first_batch_seconds = 0;
@@ -65,13 +68,22 @@ Measurements measure(DataLoader<>& loader, Device device, std::int64_t epochs, d
     timing.seconds = watch.seconds();
     auto& total = epoch == 0 ? result.first : result.later;
     total = {total.samples + timing.samples, total.seconds + timing.seconds};
-    result.epochs.push_back({{"samples", timing.samples},
-                             {"seconds", timing.seconds},
-                             {"samples_per_second", timing.rate()}});
-    if (with_digest) result.epochs.back()["digest"] = digest.text();
+    if (with_digest) timing.digest = digest.text();
+    if (std::isinf(seconds) || result.epochs.size() < most_listed) result.epochs.push_back(timing);
   }
   result.seconds = whole.seconds();
   return result;
+}
+
+Json to_json(const std::vector<Timing>& epochs) {
+  Json list = Json::array();
+  for (const auto& epoch : epochs) {
+    list.push_back({{"samples", epoch.samples},
+                    {"seconds", epoch.seconds},
+                    {"samples_per_second", epoch.rate()}});
+    if (!epoch.digest.empty()) list.back()["digest"] = epoch.digest;
+  }
+  return list;
 }
 
 std::string name_bottleneck(const DataLoader<>& loader, double seconds) {
@@ -115,6 +127,7 @@ void bench(std::span<char*> arguments) {
   const auto result =
       measure(loader, settings.loader.device, epochs, seconds, flags.given("digest"));
   const LoaderStatistics statistics = loader.statistics();
+  const auto peak_memory = peak_memory_bytes();
   const auto bottleneck = name_bottleneck(loader, result.seconds);
 
   const Report report(flags.given("json"));
@@ -126,14 +139,13 @@ void bench(std::span<char*> arguments) {
   report.line("First epoch   " + result.first.text());
   if (result.later.samples > 0) report.line("Later epochs  " + result.later.text());
   for (std::size_t i = 0; flags.given("digest") && i < result.epochs.size(); ++i) {
-    report.line(
-        fmt::format("Digest {:<6} {}", i + 1, result.epochs[i]["digest"].get<std::string>()));
+    report.line(fmt::format("Digest {:<6} {}", i + 1, result.epochs[i].digest));
   }
-  report.line(fmt::format("Peak memory   {} MB", peak_memory_bytes() / 1'000'000));
+  report.line(fmt::format("Peak memory   {} MB", peak_memory / 1'000'000));
   report.line("Bottleneck    " + bottleneck);
-  report.finish({{"epochs", result.epochs},
+  report.finish({{"epochs", to_json(result.epochs)},
                  {"first_batch_seconds", result.first_batch_seconds},
-                 {"peak_memory_bytes", peak_memory_bytes()},
+                 {"peak_memory_bytes", peak_memory},
                  {"workers", loader.workers()},
                  {"stages",
                   {{"open", open_seconds},

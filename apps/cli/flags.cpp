@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace stoker::cli {
 namespace {
@@ -31,6 +32,7 @@ struct Flags::State {
   std::vector<std::string> operand_names;
   std::vector<std::string> groups{""};
   std::map<std::string, std::string> fallbacks;  // For each flag that takes a value.
+  std::set<std::string> switches;
   std::vector<std::string> operands;
   cxxopts::ParseResult result;
 };
@@ -52,6 +54,7 @@ void Flags::group(std::string heading) { state_->groups.push_back(std::move(head
 
 void Flags::add_switch(const std::string& name, const std::string& help) {
   state_->options.add_options(state_->groups.back())(name, help);
+  state_->switches.insert("--" + name);
 }
 
 void Flags::add(const std::string& name, const std::string& value_name, const std::string& help,
@@ -65,6 +68,11 @@ void Flags::add(const std::string& name, const std::string& value_name, const st
 bool Flags::parse(std::span<char*> arguments) {
   auto& s = *state_;
   const auto see_help = fmt::format("see 'stoker {} --help'", s.command);
+  for (const std::string_view argument : arguments) {
+    const auto name = argument.substr(0, argument.find('='));
+    if (name != argument && s.switches.contains(std::string(name)))
+      refuse("{} takes no value", name);
+  }
   try {
     s.result = s.options.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const cxxopts::exceptions::exception& error) {
@@ -94,10 +102,7 @@ bool Flags::parse(std::span<char*> arguments) {
 
 const std::string& Flags::operand(std::size_t i) const { return state_->operands.at(i); }
 
-bool Flags::given(const std::string& name) const {
-  return state_->result.count(name) > 0 &&
-         (state_->fallbacks.contains(name) || state_->result[name].as<bool>());
-}
+bool Flags::given(const std::string& name) const { return state_->result.count(name) > 0; }
 
 void Flags::refuse_both(const std::string& first, const std::string& second) const {
   if (given(first) && given(second)) refuse("give --{} or --{}, not both", first, second);

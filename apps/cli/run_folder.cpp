@@ -117,6 +117,7 @@ void RunFolder::save(const Run& run, const Module& model, const Json& history) c
 
 Run load_run(const fs::path& folder) {
   const auto path = folder / run_file;
+  if (!exists(folder)) fail("{}: no such run folder", folder);
   if (!exists(path)) fail("{} is not a finished run: it has no {}", folder, run_file);
   const auto text = read_file(path);
   Run run;

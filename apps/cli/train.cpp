@@ -22,7 +22,8 @@ void add_train_flags(Flags& flags) {
   flags.add("optimizer", "NAME", "adamw, or sgd with momentum 0.9", "adamw");
   flags.add("lr", "X", "The peak learning rate (default: 0.003 for adamw, 0.05 for sgd)");
   flags.add("weight-decay", "X", "(default: 0.01 for adamw, 0.0005 for sgd)");
-  flags.add("weights", "FILE", "Start from these safetensors, or from this run's");
+  flags.add("weights", "FILE",
+            "Start from these safetensors, or from a run, with its model and transform");
   flags.add("val", "DATA", "Validate on this (default: DATA's val or test split, else 20% of it)");
   flags.add("val-transform", "LIST", "The transforms for validation (default: training's)");
   flags.add_switch("drop-last", "Leave out a short last batch");
@@ -145,7 +146,14 @@ void train(std::span<char*> arguments) {
   const TrainingData data = open_training_data(flags.operand(0), flags.text("val"), settings, run);
   LoaderOptions loading = settings.loader;
   loading.drop_last = flags.given("drop-last");
-  if (!flags.given("transform")) loading.transform = {measure_normalize(data.training)};
+  // Weights fit the model and the preprocessing that they were trained with.
+  std::optional<Run> earlier;
+  if (std::filesystem::is_directory(flags.text("weights")))
+    earlier = load_run(flags.text("weights"));
+  if (!flags.given("transform")) {
+    loading.transform =
+        earlier ? earlier->validation_transform : Transforms{measure_normalize(data.training)};
+  }
   if (!flags.given("val-transform")) run.validation_transform = loading.transform;
   DataLoader training(data.training, loading);
   std::optional<DataLoader<>> validation;
@@ -156,7 +164,7 @@ void train(std::span<char*> arguments) {
                                                        .device = loading.device});
   }
 
-  if (run.model.empty()) run.model = default_model(run.input.shape);
+  if (run.model.empty()) run.model = earlier ? earlier->model : default_model(run.input.shape);
   Sequential model = run.make_model(loading.seed);
   if (flags.given("weights")) load_weights(model, flags.text("weights"));
   model.to(loading.device);

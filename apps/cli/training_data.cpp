@@ -25,6 +25,7 @@ TrainingData open_training_data(const std::string& data, const std::string& val,
   run.input = all.field("image");
   run.classes = all.classes();
   run.check_fits(all, data);
+  if (run.classes.size() < 2) fail("{} has only one class, so there is nothing to learn", data);
   if (!val.empty()) return {all, open_validation(val, settings.open, run), "val"};
 
   // Training on the validation split itself leaves it nothing to say.

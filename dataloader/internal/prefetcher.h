@@ -17,8 +17,11 @@ class Prefetcher {
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher() { stop_.request_stop(); }
 
-  /// Moves the cursor. Unless it is there already, all that was made or is under way is dropped.
-  void seek(std::int64_t ticket);
+  std::int64_t cursor() const { return cursor_; }
+  /// Moves the cursor, and drops all that was made or is under way.
+  void restart(std::int64_t ticket);
+  /// No batch from this ticket on is asked for.
+  void set_horizon(std::int64_t ticket) { horizon_ = ticket; }
 
   /// Waits for the message at the cursor, with its batch ready for use.
   Envelope& front();
@@ -36,6 +39,7 @@ class Prefetcher {
   std::uint64_t generation_ = 0;
   std::stop_source stop_;
   std::int64_t cursor_ = 0;
+  std::int64_t horizon_;
   std::deque<std::optional<Envelope>> ahead_;  // One place for each batch asked for.
   bool front_is_ready_ = false;
   Clock::duration batch_cost_ = std::chrono::milliseconds(1);

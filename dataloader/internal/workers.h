@@ -2,6 +2,7 @@
 
 #include <stoker/dataloader/engine.h>
 #include <stoker/dataloader/internal/planner.h>
+#include <stoker/dataloader/internal/queue_slot.h>
 
 #include <chrono>
 #include <memory>
@@ -13,6 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 /// Consecutive batches for one worker to make.
 struct Work {
+  QueueSlot slot;
   std::uint64_t generation = 0;
   std::int64_t first_ticket = 0;
   std::int64_t count = 0;
@@ -22,6 +24,7 @@ struct Work {
 /// The queue keeps no order between workers and cannot be emptied of what is under way, so each
 /// message says where it belongs, and to which start of the pipeline.
 struct Envelope {
+  QueueSlot slot;
   std::uint64_t generation = 0;
   std::int64_t ticket = 0;
   Clock::duration cost{};

@@ -98,6 +98,9 @@ void require_all_batches(const Files& files, const fs::path& origin) {
   for (std::int64_t i = 1; i <= std::max<std::int64_t>(count, is_published ? 5 : 0); ++i) {
     const auto name = fmt::format("data_batch_{}.bin", i);
     if (!files.contains(name)) fail("{} is missing", origin / name);
+    if (is_published && i <= 5 && files.at(name).size() < published_bytes) {
+      fail("{} is cut short: it has fewer than 10,000 records", origin / name);
+    }
   }
 }
 
@@ -134,9 +137,12 @@ Splits find_cifar(const fs::path& path, bool insist) {
       const auto split = split_of(entry.path().filename());
       if (!split.empty()) splits[split] = [=] { return load_split(path, split); };
     }
+    if (splits.empty() && exists(path / "data_batch_1")) {
+      fail("{} holds CIFAR as Python pickles; take the binary version, or the name cifar10", path);
+    }
     // The published archives, and the folders that they unpack to.
     for (const char* inner : {"cifar-10-batches-bin", "cifar-100-binary", "cifar-10-binary.tar.gz",
-                              "cifar-100-binary.tar.gz"}) {
+                              "cifar-100-binary.tar.gz", "cifar-10-batches-py"}) {
       if (splits.empty() && exists(path / inner)) splits = find_cifar(path / inner, insist);
     }
   } else if (is_archive(name) && (insist || name.find("cifar") != std::string::npos)) {

@@ -6,7 +6,7 @@ namespace stoker {
 
 std::string split_named(std::string_view word) {
   if (word == "train" || word == "training") return "train";
-  if (word == "val" || word == "valid" || word == "validation") return "val";
+  if (word == "val" || word == "valid" || word == "validation" || word == "dev") return "val";
   if (word == "test" || word == "testing" || word == "t10k") return "test";
   return "";
 }

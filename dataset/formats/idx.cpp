@@ -74,7 +74,7 @@ struct IdxName {
   std::string set;  // The words that an images file and its labels file share.
   std::string role;
   std::string split;
-  bool marked = false;  // Whether it says "idx" or "ubyte".
+  bool marked = false;  // Whether it ends in "idx" or "ubyte", which a ".md5" beside it does not.
 
   explicit IdxName(const fs::path& path) {
     std::string name = path.filename();
@@ -86,7 +86,11 @@ struct IdxName {
         marked = true;
       } else if (word != "gz") {
         set += word + ' ';
-        if (!split_named(word).empty()) split = split_named(word);
+        if (split_named(word).empty()) {
+          marked = false;
+        } else {
+          split = split_named(word);
+        }
       }
     }
   }
@@ -123,42 +127,50 @@ Dataset load(const fs::path& images_path, bool needs_labels) {
     }
     return labelled_images(images, labels.flatten(), {}, path);
   }
-  if (needs_labels) fail("{} has no labels file beside it, and other splits have one", images_path);
+  if (needs_labels) fail("{} has no labels file of the same name beside it", images_path);
   return from_tensors({{"image", images}});
 }
 
-Splits find_in_folder(const fs::path& root) {
+/// The folder, its parts that are named after splits, and "raw", where torchvision keeps its files.
+std::vector<fs::path> folders_to_search(const fs::path& root) {
+  std::vector folders{root};
+  for (const auto& entry : fs::directory_iterator(root)) {
+    const std::string name = entry.path().filename();
+    if ((name == "raw" || !split_named(name).empty()) && entry.is_directory()) {
+      folders.push_back(entry.path());
+    }
+  }
+  std::sort(folders.begin() + 1, folders.end());
+  return folders;
+}
+
+/// For each split, its file of images or of labels.
+std::map<std::string, fs::path> find_by_split(const fs::path& root, std::string_view role) {
   std::map<std::string, fs::path> found;
-  bool has_labels = false;
-  std::vector<fs::path> lone_labels;
-  // torchvision keeps its files in "raw".
-  for (const std::string part : {"", "raw", "train", "val", "valid", "test"}) {
-    const auto folder = part.empty() ? root : root / part;
-    if (!is_directory(folder)) continue;
-    for (const auto& path : files_in(folder, "images")) {
+  for (const auto& folder : folders_to_search(root)) {
+    const auto folder_split = folder == root ? "" : split_named(folder.filename().string());
+    for (const auto& path : files_in(folder, role)) {
       const IdxName name(path);
       if (!name.marked) continue;
-      const auto split = split_named(part).empty() ? name.split : split_named(part);
-      const auto& first = found.try_emplace(split, path).first->second;
+      const auto& first =
+          found.try_emplace(folder_split.empty() ? name.split : folder_split, path).first->second;
       if (IdxName(first).set != name.set) {
-        fail("{} and {} are different sets of images; give one of the files", first, path);
+        fail("{} and {} are different sets of {}; give one images file", first, path, role);
       }
     }
-    for (const auto& path : files_in(folder, "labels")) {
-      if (!IdxName(path).marked) continue;
-      has_labels = true;
-      lone_labels.push_back(path);
-    }
   }
+  return found;
+}
+
+Splits find_in_folder(const fs::path& root) {
+  const auto images = find_by_split(root, "images");
+  const auto labels = find_by_split(root, "labels");
   Splits splits;
-  for (const auto& [split, path] : found) {
-    std::erase_if(lone_labels,
-                  [set = IdxName(path).set](auto& p) { return IdxName(p).set == set; });
-    splits[split] = [file = path, has_labels] { return load(file, has_labels); };
+  for (const auto& [split, path] : labels) {
+    splits[split] = [file = path]() -> Dataset { fail("{} has no images file beside it", file); };
   }
-  for (const auto& path : lone_labels) {
-    splits.try_emplace(IdxName(path).split,
-                       [path]() -> Dataset { fail("{} has no images file beside it", path); });
+  for (const auto& [split, path] : images) {
+    splits[split] = [file = path, has_labels = !labels.empty()] { return load(file, has_labels); };
   }
   return splits;
 }

@@ -30,10 +30,10 @@ void for_each_column(std::int64_t first_row, std::int64_t end_row, std::int64_t 
 }
 
 template <bool HasGradient>
-void add_rows(const kernels::ChannelSums& job, std::int64_t first_row, std::int64_t end_row,
-              float* sums, float* products) {
+void add_rows(const kernels::ChannelSums& job, const float* centres, std::int64_t first_row,
+              std::int64_t end_row, float* sums, float* products) {
   for_each_column(first_row, end_row, job.channels, [=]<class T>(auto i, auto end, auto c, T zero) {
-    const T centre = load<T>(job.centre + c);
+    const T centre = load<T>(centres + c);
     T sum = zero;
     T product = zero;
     for (; i < end; i += job.channels) {
@@ -52,10 +52,12 @@ void sum_channels(const kernels::ChannelSums& job) {
   const auto width = 2 * job.channels;
   const auto tasks = ceil_div(job.rows, grain);
   const Scratch<float> partials(tasks * width);
+  std::vector<float> centres(job.channels);
+  for (std::int64_t c = 0; c < job.channels; ++c) centres[c] = job.centre(c);
   parallel_ranges(job.rows, grain, [&](auto begin, auto end) {
     float* sums = &partials[begin / grain * width];
     std::fill_n(sums, width, 0.0F);
-    (job.dy != nullptr ? add_rows<true> : add_rows<false>)(job, begin, end, sums,
+    (job.dy != nullptr ? add_rows<true> : add_rows<false>)(job, centres.data(), begin, end, sums,
                                                            sums + job.channels);
   });
   std::vector<double> totals(width);

@@ -2,6 +2,7 @@
 #include <stoker/device/cpu/dnnl.h>
 #include <stoker/device/cpu/kernels.h>
 #include <stoker/device/cpu/parallel.h>
+#include <stoker/device/cpu/runs.h>
 #include <stoker/device/internal/plan_cache.h>
 
 #include <algorithm>
@@ -132,10 +133,36 @@ void sum_filter_gradients(const ConvolutionJob& job) {
   sum_rows(parts.data(), part_count, weights, job.result);
 }
 
+/// Picks out the pixels that a strided 1x1 filter sees. oneDNN 2.6 would do the same, but on AVX2
+/// it overruns its scratch memory when there are few channels.
+void sum_strided_point_gradients(const ConvolutionJob& job) {
+  ConvolutionJob dense = job;
+  dense.window = {};
+  dense.x_shape = {job.images(), job.y_shape[1], job.y_shape[2], job.x_shape[3]};
+  Layout seen = Layout::contiguous(DType::Float32, job.x_shape);
+  seen.shape = dense.x_shape;
+  seen.strides[1] *= job.window.vertical.stride;
+  seen.strides[2] *= job.window.horizontal.stride;
+  const kernels::Strided strided(seen);
+  const Scratch<float> pixels(seen.count());
+  parallel_ranges(seen.count(), task_elements, [&](auto begin, auto end) {
+    load_runs(job.x, strided, begin, end - begin, &pixels[begin]);
+  });
+  dense.x = pixels.data();
+  sum_filter_gradients(dense);
+}
+
 }  // namespace
 
 void convolve_directly(const ConvolutionJob& job) {
-  job.pass == ConvolutionPass::FilterGrad ? sum_filter_gradients(job) : apply_filters(job);
+  const auto& [v, h] = job.window;
+  if (job.pass != ConvolutionPass::FilterGrad) {
+    apply_filters(job);
+  } else if (v.size * h.size == 1 && v.padding + h.padding == 0 && v.stride * h.stride > 1) {
+    sum_strided_point_gradients(job);
+  } else {
+    sum_filter_gradients(job);
+  }
 }
 
 }  // namespace stoker::cpu

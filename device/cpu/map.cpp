@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 
 #include <array>
+#include <limits>
 
 namespace stoker::cpu {
 namespace {
@@ -14,20 +15,34 @@ using kernels::Strided;
 using primitive::Map;
 using primitive::MapOp;
 
+constexpr int block_width = 16;
+using Block = Eigen::Array<float, block_width, 1>;
+
+/// Eigen holds arguments and results above the denormals, which is put right here.
+template <MapOp Op>
+Block apply_to_block(const Block& a) {
+  constexpr float smallest = std::numeric_limits<float>::min();
+  Block result = kernels::transcendental<Op>(a);
+  if constexpr (Op == MapOp::Exp) {
+    for (int i = 0; i < block_width; ++i) result[i] = result[i] < smallest ? 0 : result[i];
+  } else if constexpr (Op == MapOp::Log) {
+    if (a.minCoeff<Eigen::PropagateNumbers>() >= smallest) return result;
+    for (int i = 0; i < block_width; ++i) result[i] = a[i] < smallest ? std::log(a[i]) : result[i];
+  }
+  return result;
+}
+
 /// The tail is padded, so that an element's result does not depend on its position.
 template <MapOp Op>
 void apply_transcendental(const float* a, float* result, std::int64_t count) {
-  constexpr int width = 16;
-  using Block = Eigen::Array<float, width, 1>;
   std::int64_t i = 0;
-  for (; i + width <= count; i += width) {
-    Block::Map(result + i) = kernels::transcendental<Op, Block>(Block::Map(a + i));
+  for (; i + block_width <= count; i += block_width) {
+    Block::Map(result + i) = apply_to_block<Op>(Block::Map(a + i));
   }
   if (i == count) return;
   Block tail = Block::Ones();
   std::copy(a + i, a + count, tail.data());
-  tail = kernels::transcendental<Op>(tail);
-  std::copy_n(tail.data(), count - i, result + i);
+  std::copy_n(apply_to_block<Op>(tail).data(), count - i, result + i);
 }
 
 void apply(const primitive::MapStep& step, const float* const* values, float* result,

@@ -36,7 +36,6 @@ class HostPool final : public BlockPool {
 }  // namespace
 
 std::shared_ptr<Buffer> allocate(std::int64_t bytes) {
-  static auto* const pool = new HostPool;  // Outlives tensors in static storage.
   if (bytes > memory_budget()) {
     fail("out of memory on cpu: {} MB asked for at once, and this process may use {} MB",
          bytes / 1'000'000, memory_budget() / 1'000'000);
@@ -48,8 +47,10 @@ std::shared_ptr<Buffer> allocate(std::int64_t bytes) {
             ::operator delete(buffer->address, std::align_val_t{64});
             delete buffer;
           }};
-#endif
+#else
+  static auto* const pool = new HostPool;  // Outlives tensors in static storage.
   return pool->allocate(bytes);
+#endif
 }
 
 }  // namespace stoker::cpu

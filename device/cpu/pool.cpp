@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 namespace stoker::cpu {
@@ -20,8 +21,9 @@ using kernels::Sliding;
 template <class T>
 T load_places(const std::uint8_t* from) {
   constexpr int count = sizeof(T) / sizeof(float);
-  typename VectorOf<std::int32_t, count>::Type whole;
-  for (int i = 0; i < count; ++i) whole[i] = from[i];
+  const auto whole = [&]<int... I>(std::integer_sequence<int, I...>) {
+    return typename VectorOf<std::int32_t, count>::Type{from[I]...};
+  }(std::make_integer_sequence<int, count>{});
   return std::bit_cast<T>(__builtin_convertvector(whole, Lanes<count>));
 }
 

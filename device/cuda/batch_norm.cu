@@ -16,7 +16,8 @@ __global__ void partial_sums_kernel(ChannelSums job, float2* partials) {
   const int c = ChannelGrid::channel(Width);
   float2 sums[Width]{};
   if (c < job.channels) {
-    const auto centre = Pack<Width>::load(job.centre + c);
+    float centre[Width];
+    for (int k = 0; k < Width; ++k) centre[k] = job.centre(c + k);
 #pragma unroll 4
     for (auto row = ChannelGrid::first_row(); row < job.rows; row += ChannelGrid::row_step()) {
       auto v = Pack<Width>::load(job.x + row * job.channels + c);

@@ -81,6 +81,7 @@ void choose_algorithm(Plan& plan, const Launch& launch, auto first, auto second,
   auto* handle = launch.context.convolution_plans->handle.get();
   const auto math = launch.tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH;
   check(cudnnSetConvolutionMathType(plan.sliding.get(), math), "setting the precision");
+  constexpr std::size_t most_workspace_bytes = 1 << 30;  // The FFT algorithms can ask for far more.
   std::array<typename Pass::Ranked, 16> ranked{};
   int count = 0;
   check(Pass::rank(handle, first, second, plan.sliding.get(), result, ranked.size(), &count,
@@ -89,12 +90,13 @@ void choose_algorithm(Plan& plan, const Launch& launch, auto first, auto second,
   for (const auto& entry : std::span(ranked).first(count)) {
     if (entry.status == CUDNN_STATUS_SUCCESS && entry.determinism == CUDNN_DETERMINISTIC &&
         Pass::workspace_size(handle, first, second, plan.sliding.get(), result, entry.algo,
-                             &plan.workspace_bytes) == CUDNN_STATUS_SUCCESS) {
+                             &plan.workspace_bytes) == CUDNN_STATUS_SUCCESS &&
+        plan.workspace_bytes <= most_workspace_bytes) {
       plan.algorithm = entry.algo;
       return;
     }
   }
-  fail("cuDNN has no repeatable algorithm for this convolution");
+  fail("cuDNN has no repeatable algorithm for this convolution that needs under 1 GB");
 }
 
 /// Each operand is a descriptor and its data.

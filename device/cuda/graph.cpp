@@ -84,7 +84,7 @@ class GraphExecutable final : public Executable {
     // The host waits here for a busy GPU. Further ahead, it would wait in the loader instead, for
     // buffers, and that would count as waiting for data.
     const Event& finished = runs_[run_count_++ % runs_.size()];
-    check(cudaEventSynchronize(finished.get()), "running a step");
+    finished.wait();
     if (is_new) {
       context_.launch_each(instructions_, bindings);
     } else {

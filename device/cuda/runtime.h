@@ -32,6 +32,8 @@ class Event {
  public:
   Event();
   cudaEvent_t get() const { return event_.get(); }
+  /// On the host.
+  void wait() const { check(cudaEventSynchronize(get()), "waiting for earlier work"); }
 
  private:
   Owned<cudaEvent_t, cudaEventDestroy> event_;

@@ -17,7 +17,7 @@ STOKER_SHARED float inverse_deviation(float variance, float epsilon) {
 struct ChannelSums {
   const float* dy;
   const float* x;
-  const float* centre;
+  const float* mean;
   const float* variance;
   float epsilon;
   float* first_output;
@@ -25,11 +25,20 @@ struct ChannelSums {
   std::int64_t channels;
   std::int64_t rows;
 
-  /// Centred on the first row, so that a large mean does not swamp the variance.
   ChannelSums(const primitive::Moments& /*op*/, const Call& call)
-      : ChannelSums(call, nullptr, call.input(0), call.input(0), nullptr, 0) {}
+      : ChannelSums(call, nullptr, call.input(0), nullptr, nullptr, 0) {}
   ChannelSums(const primitive::BatchNormSums& op, const Call& call)
       : ChannelSums(call, call.input(0), call.input(1), call.input(2), call.input(3), op.epsilon) {}
+
+  /// Until the mean is known, a value near it keeps a large mean from swamping the variance: the
+  /// median of three rows, which no single outlier moves.
+  STOKER_SHARED float centre(std::int64_t channel) const {
+    if (mean != nullptr) return mean[channel];
+    const float a = x[rows * 7 / 41 * channels + channel];
+    const float b = x[rows * 22 / 41 * channels + channel];
+    const float c = x[rows * 35 / 41 * channels + channel];
+    return fmaxf(fminf(a, b), fminf(fmaxf(a, b), c));
+  }
 
   STOKER_SHARED void finish(std::int64_t channel, double sum, double products) const {
     if (dy != nullptr) {
@@ -37,9 +46,9 @@ struct ChannelSums {
           static_cast<float>(products) * inverse_deviation(variance[channel], epsilon);
       second_output[channel] = static_cast<float>(sum);
     } else {
-      const double mean = sum / static_cast<double>(rows);
-      const double spread = products / static_cast<double>(rows) - mean * mean;
-      first_output[channel] = static_cast<float>(centre[channel] + mean);
+      const double shift = sum / static_cast<double>(rows);
+      const double spread = products / static_cast<double>(rows) - shift * shift;
+      first_output[channel] = static_cast<float>(centre(channel) + shift);
       second_output[channel] = static_cast<float>(spread < 0 ? 0 : spread);
     }
   }
@@ -49,7 +58,7 @@ struct ChannelSums {
               const float* spread, float floor)
       : dy(gradient),
         x(values),
-        centre(middle),
+        mean(middle),
         variance(spread),
         epsilon(floor),
         first_output(call.output(0)),

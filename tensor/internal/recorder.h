@@ -18,6 +18,12 @@ struct GradientUse {
   std::optional<Operand> after;  // The gradient that it leaves, if any.
 };
 
+/// A flag that the step looked at. A recording holds only while the flag has this value.
+struct Guard {
+  std::weak_ptr<const bool> flag;
+  bool value;
+};
+
 struct Recording {
   Program program;
   Device device;
@@ -25,6 +31,7 @@ struct Recording {
   std::vector<Operand> inputs;
   std::vector<Operand> results;
   std::vector<GradientUse> gradients;
+  std::vector<Guard> guards;
 };
 
 /// While it lives, this thread's operations go into a `Recording` and are not run.
@@ -44,6 +51,8 @@ class Recorder {
   /// The buffer number of a storage. One that is new here is captured.
   int number(const std::shared_ptr<Storage>& storage);
   void add(Instruction instruction);
+
+  void depend_on(const std::shared_ptr<const bool>& flag);
 
   Tensor read_gradient(const Tensor& leaf);
   void write_gradient(const Tensor& leaf, const Tensor& gradient);

@@ -18,6 +18,7 @@ from conftest import write_split
         ("bench toy -x", "unknown flag -x"),
         ("train toy --epochs", "epochs"),
         ("train toy --out --json", "--out needs a value"),
+        ("train toy --overwrite=no", "--overwrite takes no value"),
         ("train toy --epochs three", "--epochs is 'three'"),
         ("train toy --epochs 0", "--epochs is '0'"),
         ("train toy --epochs 2 --steps 2", "--epochs or --steps"),

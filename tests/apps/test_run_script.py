@@ -9,7 +9,7 @@ from conftest import ROOT
 
 @pytest.fixture
 def machine(tmp_path):
-    """A checkout with nothing built, and a PATH on which only libtbb-dev is not installed."""
+    """A checkout with nothing built, and a PATH on which only one package is not installed."""
     shutil.copy(ROOT / "run", tmp_path)
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     tools = tmp_path / "bin"
@@ -17,9 +17,9 @@ def machine(tmp_path):
     for name in ("bash", "dirname", "env", "readlink"):
         (tools / name).symlink_to(shutil.which(name))
 
-    def run(user, **scripts):
+    def run(user, missing="libtbb-dev", **scripts):
         scripts |= {"id": f"echo {user}", "cmake": "echo cmake ran"}
-        scripts["dpkg_query"] = '[ "$4" = libtbb-dev ] || echo installed'
+        scripts["dpkg_query"] = f'[ "$4" = {missing} ] || echo installed'
         for name, script in scripts.items():
             path = tools / name.replace("_", "-")
             path.write_text(f"#!/bin/sh\n{script}\n")
@@ -53,6 +53,12 @@ def test_without_sudo_it_lists_what_is_needed(machine):
     assert status == 1
     assert "As root, run: apt-get install libtbb-dev" in output
     assert "cmake ran" not in output
+
+
+def test_it_builds_without_what_is_merely_helpful(machine):
+    status, output = machine(1000, missing="dataset-fashion-mnist", apt_get=APT)
+    assert status == 0
+    assert "cmake ran" in output
 
 
 def test_without_apt_it_lists_everything_and_tries_to_build(machine):

@@ -46,8 +46,8 @@ def test_out_never_overwrites_unasked(stoker):
     first = weights_of(stoker, "run")
     (stoker.folder / "run" / "notes.txt").write_text("mine")
     assert "run is not empty" in stoker.error("train", "toy", "--seed", 1, "--out", "run")
-    assert "not empty" in stoker.error("train", "toy", "--out", "toy", "--overwrite=false")
-    stoker.run("train", "toy", "--lr", "1e30", "--out", "run", "--overwrite", status=1)
+    assert "not empty" in stoker.error("train", "toy", "--out", "toy")
+    stoker.run("train", "toy", "--lr=1e30", "--steps=1", "--out", "run", "--overwrite", status=1)
     assert weights_of(stoker, "run") == first
 
     stoker.run("train", "toy", *QUICK, "--seed", 1, "--out", "run", "--overwrite")
@@ -88,8 +88,10 @@ def test_without_a_validation_split_a_fifth_is_held_out_and_saved(stoker):
 
 @pytest.mark.usefixtures("toy")
 def test_training_continues_from_weights(stoker):
-    first = stoker.json("train", "toy", *QUICK, "--optimizer", "sgd", "--out", "first")
-    again = stoker.json("train", "toy", "--model", "mlp", "--weights=first", "--lr=0", "--steps=7")
+    first = stoker.json(
+        "train", "toy", *QUICK, "--optimizer=sgd", "--transform=normalize", "--out=first"
+    )
+    again = stoker.json("train", "toy", "--weights=first", "--lr=0", "--steps=7")
     assert [epoch["samples"] for epoch in again["epochs"]] == [600, 256]
     assert again["epochs"][1]["val_loss"] == first["epochs"][1]["val_loss"]
     assert "first/model.safetensors: the weights have no" in stoker.error(
@@ -103,6 +105,12 @@ def test_a_newer_run_format_is_refused(stoker):
     path = stoker.folder / "run" / "run.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
     assert "its version is 2" in stoker.error("eval", "run", "toy")
+
+
+@pytest.mark.real_data
+def test_a_run_named_after_its_data_does_not_hide_it(stoker):
+    stoker.run("train", "fashion-mnist", "--model", "mlp", "--steps", 1, "--out", "fashion-mnist")
+    assert stoker.json("eval", "fashion-mnist", "fashion-mnist")["samples"] == 10_000
 
 
 @pytest.mark.real_data

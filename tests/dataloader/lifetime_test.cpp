@@ -89,6 +89,39 @@ TEST_CASE("leaving interrupts a sample that waits for ever") {
   CHECK(loader.peek() == Integers{0});
 }
 
+TEST_CASE("workers read no further than the next epoch, and set_epoch drops what they read") {
+  struct Changing {
+    std::atomic<std::int64_t> value = 0;
+    mutable std::atomic<int> reads = 0;
+
+    static std::int64_t size() { return 4; }
+    std::int64_t get(std::int64_t /*index*/) const {
+      ++reads;
+      return value;
+    }
+  };
+  const auto changing = std::make_shared<Changing>();
+  DataLoader loader(Shared{changing}, {.batch_size = 2, .workers = 4});
+  next_epoch(loader);
+  std::this_thread::sleep_for(10ms);
+  CHECK(changing->reads <= 8);
+  for (std::int64_t epoch = 1; epoch < 50; ++epoch) {
+    loader.set_epoch(changing->value = epoch);
+    REQUIRE(next_epoch(loader) == Integers(4, epoch));
+  }
+}
+
+TEST_CASE("a batcher takes its items as it likes, and a first batch outlives its pass") {
+  const auto first = [](auto batcher) {
+    DataLoader loader(Numbers{4}, batcher);
+    const auto& batch = *loader.begin();
+    return batch;
+  };
+  CHECK(first([](Integers& items) { return items.back(); }) == 3);
+  CHECK(first([](std::span<std::int64_t> items) { return items.size(); }) == 4);
+  CHECK(first([](const Integers& items) -> const Integers& { return items; }) == up_to(4));
+}
+
 TEST_CASE("a pass outlives its loader, and a nested pass is refused") {
   auto pass = DataLoader(Numbers{4}, {.batch_size = 2}).begin();
   CHECK(*++pass == Integers{2, 3});

@@ -31,6 +31,7 @@ void write_archive(const std::filesystem::path& path, const Files& files) {
   archive* writer = archive_write_new();
   archive_write_add_filter_gzip(writer);
   archive_write_set_format_ustar(writer);
+  archive_write_set_bytes_in_last_block(writer, 1);
   archive_write_open_filename(writer, path.c_str());
   for (const auto& [name, content] : files) {
     archive_entry* entry = archive_entry_new();
@@ -72,7 +73,13 @@ TEST_CASE("CIFAR-10 opens as a folder, its parent, a file and an archive") {
   check_is_cifar10(cache.path());
   std::filesystem::resize_file(archive, file_size(archive) / 2);
   CHECK_ERROR(open(archive), "cifar-10-binary.tar.gz is cut short");
-  CHECK_ERROR(open(cache.path()), "cifar-10-binary.tar.gz is damaged or cut short");
+  CHECK_ERROR(open(cache.path()), "cifar-10-binary.tar.gz is cut short");
+
+  write_archive(archive, cifar10());
+  auto bytes = content_of(archive);
+  bytes[bytes.size() - 6] ^= 1;  // In its checksum.
+  cache.write(archive.filename(), bytes);
+  CHECK_ERROR(open(cache.path()), "cifar-10-binary.tar.gz is damaged");
 }
 
 TEST_CASE("CIFAR-100 gives its fine labels") {
@@ -96,7 +103,9 @@ TEST_CASE("bad CIFAR files are named") {
   CHECK_ERROR(open_changed([](Files& f) { f.erase("data_batch_1.bin"); }),
               "data_batch_1.bin is missing");
   CHECK_ERROR(open_changed([](Files& f) { f["data_batch_1.bin"].resize(30'730'000); }),
-              "data_batch_3.bin is missing");
+              "data_batch_2.bin is cut short: it has fewer than 10,000");
+  CHECK_ERROR(open_changed([](Files& f) { f = {{"cifar-10-batches-py/data_batch_1", "pickle"}}; }),
+              "take the binary version");
   CHECK_ERROR(open_changed([](Files& f) { f["data_batch_2.bin"][0] = 3; }),
               "sample 2 has the label 3, which is not from 0 to 2");
 }

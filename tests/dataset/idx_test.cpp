@@ -29,7 +29,7 @@ TEST_CASE("IDX folders open alike however they were saved") {
         {"train-", "t10k-", "images.idx3-ubyte", "labels.idx1-ubyte", true},
         {"raw/train-", "raw/t10k-", "images-idx3-ubyte", "labels-idx1-ubyte", false},
         {"emnist-a-train-", "emnist-a-test-", "images-idx3-ubyte", "labels-idx1-ubyte", false},
-        {"train/", "test/", "Images.idx", "Labels.idx", false}}) {
+        {"training/", "testing/", "Images.idx", "Labels.idx", false}}) {
     INFO(std::string(style.train), std::string(style.images));
     const TemporaryFolder folder;
     const auto packed = [&](const std::string& bytes) {
@@ -41,6 +41,9 @@ TEST_CASE("IDX folders open alike however they were saved") {
       folder.write(prefix + style.labels, packed(idx_labels(count)));
     }
     folder.write("._train-images-idx3-ubyte", "from macOS");
+    folder.write(std::string(style.train) + style.images + ".md5", "a checksum");
+    folder.write(std::string(style.test) + style.labels + ":Zone.Identifier", "from Windows");
+    folder.write("extra-images-idx3-ubyte", idx_images(2));
     folder.write("sample-images.png", "a picture of the data");
     CHECK(list_splits(folder.path()) == Strings{"train", "test"});
     check_is_sample_set(open(folder.path()), 7);
@@ -111,6 +114,15 @@ TEST_CASE("a missing file or split is named") {
   CHECK_ERROR(open(labels), "holds labels");
   CHECK_ERROR(open(folder.path(), {.format = "cifar"}), "no data in the format cifar");
   CHECK_ERROR(open(folder.path(), {.format = "csv"}), "unknown format 'csv'");
+}
+
+TEST_CASE("a split's folder that lacks its images is no missing split") {
+  const TemporaryFolder folder;
+  folder.write("train/images-idx3-ubyte", idx_images(5));
+  folder.write("train/labels-idx1-ubyte", idx_labels(5));
+  folder.write("validation/labels-idx1-ubyte", idx_labels(5));
+  CHECK_ERROR(open(folder.path(), {.split = "val"}),
+              "validation/labels-idx1-ubyte has no images file");
 }
 
 TEST_CASE("Fashion-MNIST resolves to the system's copy" *

@@ -63,14 +63,33 @@ TEST_CASE("a full pool gives up what it keeps before it refuses") {
   CHECK_ERROR(empty({1LL << 50}), "out of memory on cpu");
 }
 
+struct Turn {
+  int number = 0;
+  int* waits = nullptr;
+  void wait() const { ++*waits; }
+};
+
+TEST_CASE("transfer blocks of sizes that are no longer used are waited for and released") {
+  CountingPool memory(INT64_MAX);
+  FencedPool<Turn> pool(memory);
+  int waits = 0;
+  for (int i = 0; i < 400; ++i) {
+    auto block = pool.take((8 + i / 20) * megabyte);
+    block->last_use.waits = &waits;
+    pool.give_back(std::move(block));
+  }
+  CHECK(waits > 0);
+  CHECK(memory.held < 1400 * megabyte);
+}
+
 TEST_CASE("transfer blocks keep their event, and rest before they are reused") {
   CountingPool memory(megabyte);
-  FencedPool<int> pool(memory);
-  const int resting = FencedPool<int>::resting_blocks;
+  FencedPool<Turn> pool(memory);
+  const int resting = FencedPool<Turn>::resting_blocks;
   for (int turn = 1; turn < 50; ++turn) {
     auto block = pool.take(1000);
-    CHECK(block->last_use == std::max(turn - resting - 1, 0));
-    block->last_use = turn;
+    CHECK(block->last_use.number == std::max(turn - resting - 1, 0));
+    block->last_use.number = turn;
     pool.give_back(std::move(block));
   }
   CHECK(memory.acquisitions == resting + 1);

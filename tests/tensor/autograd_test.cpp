@@ -50,7 +50,10 @@ TEST_CASE("what would give a wrong gradient is refused") {
   const Tensor x = leaf({1, 2});
   const Tensor factor = ones({2}, DType::Float32, device());
   const Tensor stale = sum(x * factor);
+  const Tensor scaled = with_gradient(
+      x.detach(), {x, factor}, [=](const Tensor& g) { return std::vector{g * factor, Tensor()}; });
   factor[0].fill(5);
+  CHECK_ERROR(sum(scaled).backward(), "changed in place");
   CHECK_ERROR(stale.backward(), "changed in place");
 
   const Tensor loss = sum(x * x);

@@ -66,6 +66,7 @@ TEST_CASE("large integers and float64 stay exact") {
   const Tensor a = Tensor::from(Integers{large, large - 1}).to(device());
   CHECK(a.clone().to_vector<std::int64_t>() == Integers{large, large - 1});
   CHECK(equal(a, a[0]).to_vector<bool>() == std::vector{true, false});
+  CHECK(equal(a, large).to_vector<bool>() == std::vector{true, false});
   CHECK(full({1}, 0.1, DType::Float64, device()).item<double>() == 0.1);
   CHECK(full({1}, 16'777'217, DType::Int32, device()).item<std::int32_t>() == 16'777'217);
   CHECK(equal(full({}, 0.1, DType::Float32, device()), 0.1).item<bool>());

@@ -57,6 +57,17 @@ TEST_CASE("gradients accumulate across replays as they do eagerly") {
   CHECK(step.statistics().recordings == 2);
 }
 
+TEST_CASE("a leaf that the step makes itself does not make it record again") {
+  const Tensor weight = on_device({3});
+  RecordedStep step([&](const Tensors&) {
+    const Tensor leaf = weight.detach().set_requires_grad();
+    (leaf * leaf).backward();
+    return Tensors{leaf.grad()};
+  });
+  for (int i = 0; i < 3; ++i) CHECK(step({})[0].item() == 6);
+  CHECK(step.statistics().recordings == 1);
+}
+
 TEST_CASE("a step inside a step becomes part of it") {
   RecordedStep inner([](const Tensors& x) { return Tensors{x[0] * 2}; });
   RecordedStep outer([&](const Tensors& x) { return Tensors{inner(x)[0] + 1}; });

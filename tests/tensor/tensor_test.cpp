@@ -74,6 +74,36 @@ TEST_CASE("NaN is never lost") {
   CHECK(argmax(x).item<std::int64_t>() == 1);
 }
 
+TEST_CASE("NaN survives a relu that is fused into a product of any size") {
+  RecordedStep step([](const auto& x) {
+    return std::vector{relu(linear(x[0], x[1], x[1].select(1, 0).clone()))};
+  });
+  for (const std::int64_t width : {8, 4096}) {
+    const Tensor x = ones({64, width}, DType::Float32, device());
+    x[0][1].fill(NAN);
+    CHECK(std::isnan(step({x, ones({64, width}, DType::Float32, device())})[0][0][3].item()));
+  }
+}
+
+TEST_CASE("exp and log are right at the bottom of their range") {
+  const Tensor x = Tensor::from({-INFINITY, -200.0F, 0.0F}).to(device());
+  CHECK(softmax(x).to_vector() == Floats{0, 0, 1});
+  CHECK(log(full({}, 0x1p-140, DType::Float32, device())).item() ==
+        doctest::Approx(-140 * std::log(2)));
+}
+
+TEST_CASE("an outlier in any row leaves batch norm's variance accurate") {
+  Random random(1);
+  for (const std::int64_t row : {0, 17'073, 99'999}) {
+    const Tensor x = normal({100'000, 1}, random, device());
+    x[row].fill(3000);
+    const auto one = [] { return ones({1}, DType::Float32, device()); };
+    const BatchNormWeights weights{one(), one(), one(), one()};
+    batch_norm(x, weights, {.momentum = 1});
+    CHECK(weights.running_variance.item() == doctest::Approx(variance(x).item()).epsilon(1e-4));
+  }
+}
+
 TEST_CASE("a long sum keeps its digits") {
   CHECK(sum(full({}, 0.1, DType::Float32, device()).expand({20'000'000})).item() ==
         doctest::Approx(2e6).epsilon(1e-6));
@@ -101,6 +131,8 @@ TEST_CASE("errors name the operation and the values") {
   CHECK_ERROR(finished(take(x, full({1}, 2, DType::Int64, device()))), "the index 2 is outside");
   CHECK_ERROR(conv2d(counting({1, 2, 5, 5}), counting({4, 3, 3, 3})), "the filters [4, 3, 3, 3]");
   CHECK_ERROR(conv2d(counting({1, 1, 2, 2}), counting({1, 1, 3, 3})), "does not fit");
+  CHECK_ERROR(conv2d(counting({1, 1, 2, 2}), counting({1, 1, 1, 1}), {.stride = 1 << 30}),
+              "stride 1073741824");
   CHECK_ERROR(max_pool2d(x, 2), "must be N x C x H x W");
   CHECK_ERROR(Tensor::from({1.0F, 2.0F}, {3}), "2 values do not fill the shape [3]");
   CHECK_ERROR(Tensor().shape(), "undefined");

@@ -164,6 +164,40 @@ TEST_CASE("steps may end inside an epoch, and the schedule spans them") {
   CHECK(steps == Integers{6, 106, 206, 306, 406, 506});
 }
 
+TEST_CASE("what is frozen before or during a fit stays frozen, until it is thawed") {
+  Session session("cnn", patterns(200, 1));
+  DataLoader validation(patterns(20, 2), {.device = device()});
+  Module& norm = *session.model.modules()[2];
+  const Tensor bias = session.model.state()["11.bias"];
+  norm.set_training(false);
+  std::vector<Floats> means;
+  std::vector<Floats> biases;
+  const auto on_epoch = [&](const EpochMetrics& metrics) {
+    means.push_back(norm.state()["running_mean"].to_vector());
+    biases.push_back(bias.to_vector());
+    bias.set_requires_grad(metrics.epoch != 0);
+    norm.set_training(metrics.epoch == 1);
+  };
+  Learner(session.model, *session.optimizer)
+      .fit(session.loader, validation, {.epochs = 3, .on_epoch = on_epoch});
+  CHECK(means[1] == Floats(32, 0));
+  CHECK(means[2] != means[1]);
+  CHECK(biases[1] == biases[0]);
+  CHECK(biases[2] != biases[1]);
+}
+
+TEST_CASE("ids reach a model as integers") {
+  struct Table : Module {
+    Tensor rows = add_parameter("rows", zeros({5, 5}));
+    Tensor forward(const Tensor& ids) override { return take(rows, ids); }
+  } model;
+  model.to(device());
+  DataLoader loader(from_tensors({{"id", arange(5)}, {"label", arange(5)}}), {.device = device()});
+  Sgd optimizer(model.parameters());
+  Learner(model, optimizer, {.input = "id"}).fit(loader);
+  CHECK(evaluate(model, loader, {.input = "id"}).accuracy == 1.0);
+}
+
 TEST_CASE("a task of your own: regression") {
   Random random(1);
   const Tensor x = normal({256, 2}, random);

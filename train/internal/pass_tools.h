@@ -38,19 +38,26 @@ class RunningTotal {
   std::int64_t steps_ = 0;
 };
 
-/// Holds a model in one mode.
-class ModeScope {
+/// Gives each part of a model back the mode that it has now.
+class ModeKeeper {
  public:
-  ModeScope(Module& model, bool training) : model_(model), was_training_(model.is_training()) {
-    model.set_training(training);
+  explicit ModeKeeper(Module& model) {
+    for (auto* module : model.modules()) modes_.emplace_back(module, module->is_training());
   }
-  ModeScope(const ModeScope&) = delete;
-  ModeScope& operator=(const ModeScope&) = delete;
-  ~ModeScope() { model_.set_training(was_training_); }
+  ModeKeeper(const ModeKeeper&) = delete;
+  ModeKeeper& operator=(const ModeKeeper&) = delete;
+  ~ModeKeeper() {
+    for (const auto& [module, training] : modes_) module->set_training(training);
+  }
 
  private:
-  Module& model_;
-  bool was_training_;
+  std::vector<std::pair<Module*, bool>> modes_;
 };
+
+/// Pixels and the like become float32; wide integers are ids, and stay as they are.
+inline Tensor as_model_input(const Tensor& field) {
+  const bool holds_ids = field.dtype() == DType::Int32 || field.dtype() == DType::Int64;
+  return holds_ids ? field : field.to(DType::Float32);
+}
 
 }  // namespace stoker
