@@ -37,7 +37,7 @@ struct KeepItems {
 namespace detail {
 
 template <class D, class B>
-MakeBatch batch_maker(std::shared_ptr<D> dataset, std::shared_ptr<const B> batcher) {
+MakeBatch batch_maker(const std::shared_ptr<D>& dataset, const std::shared_ptr<const B>& batcher) {
   return [=](std::span<const std::int64_t> indices, const std::stop_token& stop) -> AnyBatch {
     std::vector<ItemOf<D>> items;
     items.reserve(indices.size());

@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 #include <iterator>
-#include <optional>
 #include <thread>
 #include <utility>
 
@@ -82,7 +81,7 @@ struct Workers::Shared {
   Queue<Envelope> messages;
   moodycamel::ProducerToken work_token{work};
   std::vector<Envelope> collected;
-  std::optional<Worker> own_worker;
+  std::unique_ptr<Worker> own_worker;
   std::vector<std::thread> threads;
 
   ~Shared() {
@@ -93,7 +92,8 @@ struct Workers::Shared {
 
 Workers::Workers(int count, const Planner& planner, const Pipeline& pipeline)
     : shared_(std::make_unique<Shared>()) {
-  if (count == 0) shared_->own_worker.emplace(0, planner, pipeline, shared_->messages);
+  if (count == 0)
+    shared_->own_worker = std::make_unique<Worker>(0, planner, pipeline, shared_->messages);
   for (int number = 0; number < count; ++number) {
     shared_->threads.emplace_back([number, &planner, &pipeline, &shared = *shared_] {
       pthread_setname_np(pthread_self(), "stoker-worker");

@@ -67,7 +67,8 @@ std::map<std::string, std::string> read_bundle(
     if (!wanted(name)) continue;
     if (files.contains(name)) fail("{} holds two files named {}", path, name);
     const auto size = archive_entry_size(entry);
-    if ((room -= size) < 0) fail("{} unpacks to more than half of this machine's memory", path);
+    room -= size;
+    if (room < 0) fail("{} unpacks to more than half of this machine's memory", path);
     auto& content = files[name];
     content.resize(size);
     require(archive_read_data(reader, content.data(), content.size()) == size);

@@ -10,7 +10,7 @@ using namespace detail;
 namespace {
 
 /// Both tensors are on one device, and do not overlap.
-const Tensor& copy_elements(const Tensor& source, const Tensor& target) {
+Tensor copy_elements(const Tensor& source, const Tensor& target) {
   const Layout spread = broadcast_layout("copy", source.layout(), target.shape());
   // As a `Map` it can fuse with its neighbours; `Copy` is the quicker at reordering.
   const bool as_map =

@@ -52,7 +52,7 @@ Tensor compute(std::string_view name, MapOp op, const Values& values) {
 using Partial = std::function<Tensor(const Tensor& g, const Tensor& y)>;
 
 Tensor differentiable(std::string_view name, MapOp op, const Values& values,
-                      std::vector<Partial> partials) {
+                      const std::vector<Partial>& partials) {
   const Tensor y = compute(name, op, values);
   return with_gradient(y, tensors_in(name, values), [=](const Tensor& g) {
     std::vector<Tensor> gradients;
@@ -66,11 +66,11 @@ Tensor differentiable(std::string_view name, MapOp op, const Values& values,
 }
 
 Tensor arithmetic(std::string_view name, MapOp op, const Values& values,
-                  std::vector<Partial> partials) {
+                  const std::vector<Partial>& partials) {
   for (const auto& value : values) {
     if (value.tensor() != nullptr) require_dtype(name, *value.tensor());
   }
-  return differentiable(name, op, values, std::move(partials));
+  return differentiable(name, op, values, partials);
 }
 
 Tensor unchanged(const Tensor& g, const Tensor& /*y*/) { return g; }
@@ -171,7 +171,12 @@ Tensor operator/(const Value& a, const Value& b) {
 }
 
 Tensor pow(const Value& base, const Value& exponent) {
-  if (exponent.tensor() == nullptr && exponent.number() == 2) return base * base;
+  if (exponent.tensor() == nullptr) {  // The usual powers are far quicker without pow.
+    if (exponent.number() == 2) return base * base;
+    if (exponent.number() == 3) return base * base * base;
+    if (exponent.number() == 4) return pow(base * base, 2);
+    if (exponent.number() == 0.5) return sqrt(tensors_in("pow", {base}).front());
+  }
   // Where the true derivative is 0, the formulas would give 0 * infinity.
   const auto by_base = [=](const Tensor& g, const Tensor& y) {
     const Tensor power = zeros_like(y) + exponent;

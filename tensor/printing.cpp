@@ -50,9 +50,10 @@ std::string to_string(const Tensor& tensor) {
     const bool shorten = host.count() > most_shown_whole;
     std::size_t width = 0;
     std::string unused;
-    write_rows(host, shorten, 0, unused, [&](auto cell) { width = std::max(width, cell.size()); });
+    write_rows(host, shorten, 0, unused,
+               [&](const auto& cell) { width = std::max(width, cell.size()); });
     write_rows(host, shorten, text.size(), text,
-               [&](auto cell) { text += fmt::format("{:>{}}", cell, width); });
+               [&](const auto& cell) { text += fmt::format("{:>{}}", cell, width); });
   }
   return fmt::format("{}, {} {} on {})", text, to_string(tensor.dtype()), to_string(tensor.shape()),
                      to_string(tensor.device()));

@@ -51,7 +51,8 @@ Record parse(std::string_view content) {
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
     const Tensor tensor = parse_tensor(name, entry, content);
-    if ((total += tensor.layout().span_bytes()) > std::ssize(content)) fail("its tensors overlap");
+    total += tensor.layout().span_bytes();
+    if (total > std::ssize(content)) fail("its tensors overlap");
     tensors.add(name, tensor);
   }
   return tensors;

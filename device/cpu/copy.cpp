@@ -68,6 +68,8 @@ void run(const primitive::Copy& /*op*/, const Call& call) {
   const DType from = call.input_layout(0).dtype;
   if (from == call.output_layout(0).dtype) {
     visit_dtype(from, [&]<class T>(T) { copy_unchanged<T>(call); });
+  } else if (from == DType::Float32) {
+    copy_converted<float>(call);
   } else if (is_floating(from)) {
     copy_converted<double>(call);
   } else {

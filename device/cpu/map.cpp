@@ -79,12 +79,13 @@ class Interpreter {
     int next = 0;
     for (; next < call_.input_count(); ++next) {
       const DType dtype = call_.input_layout(next).dtype;
-      if (direct_ && dtype == DType::Float32 && inputs_[next].is_contiguous()) {
-        values[next] = call_.input(next) + first;
+      const Strided& input = inputs_[next];
+      if (direct_ && dtype == DType::Float32 && input.run_stride() == 1 &&
+          first % input.run_length() + count <= input.run_length()) {
+        values[next] = call_.input(next) + input.offset(first);
       } else {
         values[next] = registers[next].data();
-        load_runs(call_.input<void>(next), dtype, inputs_[next], first, count,
-                  registers[next].data());
+        load_runs(call_.input<void>(next), dtype, input, first, count, registers[next].data());
       }
     }
     for (const auto& step : map_.steps) {

@@ -20,7 +20,7 @@ using kernels::Sliding;
 
 template <class T>
 T load_places(const std::uint8_t* from) {
-  constexpr int count = sizeof(T) / sizeof(float);
+  constexpr int count = kernels::lanes_of<T>;
   const auto whole = [&]<int... I>(std::integer_sequence<int, I...>) {
     return typename VectorOf<std::int32_t, count>::Type{from[I]...};
   }(std::make_integer_sequence<int, count>{});
@@ -29,7 +29,7 @@ T load_places(const std::uint8_t* from) {
 
 template <class T>
 void store_places(std::uint8_t* to, T value) {
-  constexpr int count = sizeof(T) / sizeof(float);
+  constexpr int count = kernels::lanes_of<T>;
   const auto whole = __builtin_convertvector(std::bit_cast<Lanes<count>>(value),
                                              typename VectorOf<std::int32_t, count>::Type);
   const auto bytes = __builtin_convertvector(whole, typename VectorOf<std::uint8_t, count>::Type);
@@ -77,9 +77,9 @@ void for_each_window(const Sliding& sliding, int y, const Visit& visit) {
   }
 }
 
-void pool_row(const Sliding& geometry, int y, const float* x, const float* signs, float* values,
+void pool_row(const Sliding& sliding, int y, const float* x, const float* signs, float* values,
               std::uint8_t* places) {
-  with_lanes([=, sliding = geometry](auto width) {
+  with_lanes([=](auto width) {
     for_each_window(sliding, y, [&](int output, int shift, const Taps& taps, auto count) {
       for_each_lanes(width, sliding.channels, [&]<class T>(std::int64_t c, T zero) {
         const float* window = x + shift + c;
@@ -97,9 +97,9 @@ void pool_row(const Sliding& geometry, int y, const float* x, const float* signs
 
 }  // namespace
 
-void add_pool_gradient(const Sliding& geometry, const float* dy, const std::uint8_t* places,
+void add_pool_gradient(const Sliding& sliding, const float* dy, const std::uint8_t* places,
                        const float* gain, float* dx) {
-  with_lanes([=, sliding = geometry](auto width) {
+  with_lanes([=](auto width) {
     for (int y = 0; y < sliding.rows.places; ++y) {
       for_each_window(sliding, y, [&](int output, int shift, const Taps& taps, auto count) {
         for_each_lanes(width, sliding.channels, [&]<class T>(std::int64_t c, T zero) {

@@ -1,6 +1,7 @@
 #include <stoker/device/cpu/kernels.h>
 #include <stoker/device/cpu/parallel.h>
 #include <stoker/device/cpu/runs.h>
+#include <stoker/device/kernels/map_formulas.h>
 #include <stoker/device/kernels/reduction.h>
 
 #include <Eigen/Core>
@@ -38,6 +39,28 @@ double sum_of(const float* x, std::int64_t count) {
   return total;
 }
 
+float larger(float a, float b) { return kernels::formula<primitive::MapOp::Maximum>(a, b, 0); }
+
+float largest_of(const float* x, std::int64_t count) {
+  float largest = x[0];
+  int has_nan = 0;
+#pragma omp simd reduction(max : largest) reduction(| : has_nan)
+  for (std::int64_t i = 0; i < count; ++i) {
+    largest = x[i] > largest ? x[i] : largest;
+    has_nan |= std::isnan(x[i]) ? 1 : 0;
+  }
+  return has_nan != 0 ? NAN : largest;
+}
+
+/// Of adjacent elements, the first of which is at `place`.
+template <class Partial>
+Partial reduce_run(const float* x, std::int64_t count, std::int64_t place) {
+  if constexpr (Partial::is_sum) return {sum_of(x, count)};
+  const float largest = largest_of(x, count);
+  for (; Partial::needs_place && *x != largest && !std::isnan(*x); ++x) ++place;
+  return {largest, place};
+}
+
 template <class Partial>
 void reduce_rows(const Reduction& job, const Tile& tile, Partial* partials) {
   const auto stride = job.reduced.run_stride();
@@ -45,8 +68,8 @@ void reduce_rows(const Reduction& job, const Tile& tile, Partial* partials) {
     const float* row = job.x + job.kept.offset(tile.first_result + r);
     Partial partial;
     for_each_run(job.reduced, tile.first, tile.length, [&](auto offset, auto done, auto length) {
-      if (Partial::is_sum && stride == 1) {
-        partial.value += sum_of(row + offset, length);
+      if (stride == 1 && length >= 16) {
+        partial.merge(reduce_run<Partial>(row + offset, length, tile.first + done));
         return;
       }
       for (std::int64_t i = 0; i < length; ++i) {
@@ -61,24 +84,29 @@ template <class Partial>
 void reduce_columns(const Reduction& job, const Tile& tile, Partial* partials) {
   std::fill_n(partials, tile.results, Partial{});
   for_each_run(job.kept, tile.first_result, tile.results, [&](auto offset, auto done, auto width) {
-    std::array<double, tile_columns> sums{};
+    std::array<std::conditional_t<Partial::is_sum, double, float>, tile_columns> values;
+    values.fill(Partial{}.value);
     for (auto place = tile.first; place < tile.first + tile.length; ++place) {
       const float* row = job.x + offset + job.reduced.offset(place);
       for (std::int64_t i = 0; i < width; ++i) {
         if constexpr (Partial::is_sum) {
-          sums[i] += row[i];
-        } else {
+          values[i] += row[i];
+        } else if constexpr (Partial::needs_place) {
           partials[done + i].merge({row[i], place});
+        } else {
+          values[i] = larger(values[i], row[i]);
         }
       }
     }
-    for (std::int64_t i = 0; Partial::is_sum && i < width; ++i) partials[done + i].value = sums[i];
+    for (std::int64_t i = 0; !Partial::needs_place && i < width; ++i) {
+      partials[done + i].value = values[i];
+    }
   });
 }
 
 template <class Partial>
 void reduce(const Reduction& job) {
-  const bool by_columns = job.is_by_columns();
+  const bool by_columns = job.is_by_columns() && job.kept.run_length() >= 4;
   const auto width = std::min(job.results, by_columns ? tile_columns : rows_per_task(job.length));
   const auto segment = 4 * rows_per_task(width);
   const auto segments = std::max<std::int64_t>(ceil_div(job.length, segment), 1);

@@ -18,17 +18,33 @@ void for_each_run(const kernels::Strided& strided, std::int64_t first, std::int6
                   const Visit& visit) {
   if (count == 0) return;
   const auto run = strided.run_length();
-  std::int64_t length = run - first % run;
-  for (std::int64_t done = 0; done < count; done += length, length = run) {
-    visit(strided.offset(first + done), done, std::min(length, count - done));
+  const int outer = std::max(strided.sizes.rank() - 2, 0);
+  const auto runs = strided.sizes.rank() > 1 ? strided.sizes[outer] : 1;
+  // Runs along the next axis out are a stride apart, which spares them the divisions.
+  for (std::int64_t done = 0; done < count;) {
+    auto skipped = (first + done) % run;
+    auto offset = strided.offset(first + done - skipped);
+    for (auto i = (first + done) / run % runs; i < runs && done < count; ++i) {
+      const auto length = std::min(run - skipped, count - done);
+      visit(offset + skipped * strided.run_stride(), done, length);
+      done += length;
+      offset += strided.strides[outer];
+      skipped = 0;
+    }
   }
 }
 
 template <class To, class From>
 void convert_run(To* __restrict to, std::int64_t to_stride, const From* __restrict from,
                  std::int64_t from_stride, std::int64_t count) {
-  if (to_stride == 1 && from_stride == 1) {
-    for (std::int64_t i = 0; i < count; ++i) to[i] = kernels::convert<To>(from[i]);
+  if (count >= 8 && to_stride == 1 && from_stride == 1) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      if constexpr (std::is_class_v<To>) {
+        to[i].bits = kernels::convert<To>(from[i]).bits;  // GCC vectorises no copy of a struct.
+      } else {
+        to[i] = kernels::convert<To>(from[i]);
+      }
+    }
   } else if (to_stride == 1 && from_stride == 0) {
     std::fill_n(to, count, kernels::convert<To>(*from));
   } else {

@@ -94,7 +94,8 @@ class Plan {
  private:
   template <class T>
   void set(cublasLtMatmulDescAttributes_t name, const T& value) const {
-    check(cublasLtMatmulDescSetAttribute(product_.get(), name, &value, sizeof(T)),
+    check(cublasLtMatmulDescSetAttribute(product_.get(), name, static_cast<const void*>(&value),
+                                         sizeof(T)),
           "describing a product");
   }
 

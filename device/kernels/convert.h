@@ -32,14 +32,11 @@ STOKER_SHARED BFloat16 to_bfloat16(float value) {
 STOKER_SHARED Float16 to_float16(float value) {
   constexpr std::uint32_t exponent_gap = (127 - 15) << 23;
   const float size = fabsf(value);
-  std::uint32_t bits = 0x7e00;  // NaN, which fails every comparison below.
-  if (size < 0x1p-14F) {
-    bits = static_cast<std::uint32_t>(rintf(size * 0x1p24F));
-  } else if (size < 0x1p16F) {
-    bits = round_off(bits_as<std::uint32_t>(size) - exponent_gap, 13);
-  } else if (size >= 0x1p16F) {
-    bits = 0x7c00;
-  }
+  // Adding a half leaves a denormal's bits, rounded, at the bottom of the mantissa.
+  const auto denormal = bits_as<std::uint32_t>(size + 0.5F) - bits_as<std::uint32_t>(0.5F);
+  const auto normal = round_off(bits_as<std::uint32_t>(size) - exponent_gap, 13);
+  const std::uint32_t beyond = std::isnan(size) ? 0x7e00 : 0x7c00;
+  const auto bits = size < 0x1p-14F ? denormal : size < 0x1p16F ? normal : beyond;
   return {static_cast<std::uint16_t>(bits | ((bits_as<std::uint32_t>(value) >> 16) & 0x8000))};
 }
 

@@ -12,6 +12,7 @@ namespace stoker::kernels {
 template <primitive::ReduceOp Op>
 struct Partial {
   static constexpr bool is_sum = Op == primitive::ReduceOp::Sum;
+  static constexpr bool needs_place = Op == primitive::ReduceOp::ArgMax;
 
   double value = is_sum ? 0.0 : -HUGE_VAL;
   std::int64_t place = INT64_MAX;
@@ -27,7 +28,7 @@ struct Partial {
   }
 
   STOKER_SHARED void store(void* results, std::int64_t index) const {
-    if constexpr (Op == primitive::ReduceOp::ArgMax) {
+    if constexpr (needs_place) {
       static_cast<std::int64_t*>(results)[index] = place;
     } else {
       static_cast<float*>(results)[index] = static_cast<float>(value);

@@ -9,13 +9,16 @@
 namespace stoker::kernels {
 
 template <class T>
+inline constexpr int lanes_of = sizeof(T) / sizeof(float);  // NOLINT(bugprone-sizeof-expression)
+
+template <class T>
 struct [[gnu::packed, gnu::aligned(alignof(float))]] Unaligned {
   T value;
 };
 
 template <class T>
 STOKER_SHARED T load(const float* from) {
-  if constexpr (sizeof(T) == sizeof(float)) {
+  if constexpr (lanes_of<T> == 1) {
     return *from;
   } else {
     return reinterpret_cast<const Unaligned<T>*>(from)->value;
@@ -25,18 +28,18 @@ STOKER_SHARED T load(const float* from) {
 /// Takes its lanes `stride` apart.
 template <class T>
 STOKER_SHARED T gather(const float* from, [[maybe_unused]] std::int64_t stride) {
-  if constexpr (sizeof(T) == sizeof(float)) {
+  if constexpr (lanes_of<T> == 1) {
     return *from;
   } else {
     T value{};
-    for (int i = 0; i < int{sizeof(T) / sizeof(float)}; ++i) value[i] = from[i * stride];
+    for (int i = 0; i < lanes_of<T>; ++i) value[i] = from[i * stride];
     return value;
   }
 }
 
 template <class T>
 STOKER_SHARED void store(float* to, T value) {
-  if constexpr (sizeof(T) == sizeof(float)) {
+  if constexpr (lanes_of<T> == 1) {
     *to = value;
   } else {
     reinterpret_cast<Unaligned<T>*>(to)->value = value;

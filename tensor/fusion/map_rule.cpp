@@ -16,6 +16,7 @@ class Chain {
   void append(const Instruction& instruction) {
     const auto& map = std::get<Map>(instruction.primitive);
     std::vector<std::uint8_t> values;
+    values.reserve(Map::max_values);
     for (const auto& input : instruction.inputs) values.push_back(read(input));
     for (MapStep step : map.steps) {
       for_each_argument(step, [&](std::uint8_t& value) { value = values[value]; });

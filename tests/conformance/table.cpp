@@ -7,7 +7,7 @@ namespace stoker::test {
 namespace {
 
 namespace ref = reference;
-using ref::Array;
+
 using ref::Arrays;
 using ref::Index;
 using Table = std::vector<Case>;
@@ -51,6 +51,8 @@ void add_elementwise(Table& table) {
   ELEMENTWISE(2 / a - 1, 2 / a - 1, positive);
   ELEMENTWISE(pow(a, b), std::pow(a, b), positive, row);
   ELEMENTWISE(pow(a, 3) + pow(a, 2) + pow(2, a), a * a * a + a * a + std::pow(2, a), any);
+  ELEMENTWISE(pow(a, 4) + pow(a, 0.5) + pow(a, -1.5),
+              a * a * a * a + std::sqrt(a) + std::pow(a, -1.5), positive);
   ELEMENTWISE(maximum(a, b), std::max(a, b), any, column);
   ELEMENTWISE(minimum(a, b), std::min(a, b), any, row);
   ELEMENTWISE(clamp(a, -1, 0.5), std::clamp(a, -1.0, 0.5), any);

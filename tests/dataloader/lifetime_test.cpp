@@ -52,7 +52,7 @@ TEST_CASE("exceptions of a batcher and of a factory arrive too") {
 }
 
 TEST_CASE("leaving a thousand passes early leaks no thread and no batch") {
-  const auto alive = std::make_shared<int>();
+  auto alive = std::make_shared<int>();
   DataLoader loader(Numbers{100'000}, [&](const Integers&) { return alive; },
                     {.batch_size = 4, .workers = 3});
   const auto threads = thread_count();
@@ -64,7 +64,7 @@ TEST_CASE("leaving a thousand passes early leaks no thread and no batch") {
 }
 
 TEST_CASE("a loader can be destroyed at any point") {
-  const auto alive = std::make_shared<int>();
+  auto alive = std::make_shared<int>();
   for (int trial = 0; trial < 200; ++trial) {
     DataLoader loader(Numbers{40}, [&](const Integers&) { return alive; },
                       {.batch_size = 4, .workers = trial % 5});
@@ -119,7 +119,7 @@ TEST_CASE("a batcher takes its items as it likes, and a first batch outlives its
   };
   CHECK(first([](Integers& items) { return items.back(); }) == 3);
   CHECK(first([](std::span<std::int64_t> items) { return items.size(); }) == 4);
-  CHECK(first([](const Integers& items) -> const Integers& { return items; }) == up_to(4));
+  CHECK(first([](const Integers& items) { return items; }) == up_to(4));
 }
 
 TEST_CASE("a pass outlives its loader, and a nested pass is refused") {

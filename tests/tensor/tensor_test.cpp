@@ -72,6 +72,13 @@ TEST_CASE("NaN is never lost") {
     CHECK(std::isnan(y.item()));
   }
   CHECK(argmax(x).item<std::int64_t>() == 1);
+
+  const Tensor wide = counting({40, 40});
+  wide[7][21].fill(NAN);
+  CHECK(std::isnan(max(wide, {0})[21].item()));
+  CHECK(std::isnan(max(wide, {1})[7].item()));
+  CHECK(argmax(wide, 0)[21].item<std::int64_t>() == 7);
+  CHECK(argmax(wide, 1)[7].item<std::int64_t>() == 21);
 }
 
 TEST_CASE("NaN survives a relu that is fused into a product of any size") {
