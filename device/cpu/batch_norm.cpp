@@ -65,7 +65,7 @@ void sum_channels(const kernels::ChannelSums& job) {
     for (std::int64_t i = 0; i < width; ++i) totals[i] += partials[task * width + i];
   }
   for (std::int64_t c = 0; c < job.channels; ++c) {
-    job.finish(c, totals[c], totals[job.channels + c]);
+    job.finish(c, centres[c], totals[c], totals[job.channels + c]);
   }
 }
 

@@ -6,7 +6,8 @@ namespace {
 
 using kernels::AdamWParameter;
 
-constexpr int per_block = 2 * block_threads;
+constexpr int per_thread = 4;
+constexpr int per_block = per_thread * block_threads;
 
 /// As many parameters as one launch takes. Each has the blocks up to its `end_block`.
 struct Group {
@@ -21,10 +22,26 @@ __global__ void adamw_kernel(primitive::AdamW op, const float* rate, const float
   while (blockIdx.x >= group.end_block[which]) ++which;
   const AdamWParameter& p = group.parameters[which];
   const std::int64_t block = blockIdx.x - (which == 0 ? 0 : group.end_block[which - 1]);
-  const auto update = kernels::AdamWUpdate::at(op, *rate, *step);
+
   const auto end = min(p.count, (block + 1) * per_block);
-  for (auto i = block * per_block + threadIdx.x; i < end; i += block_threads) {
-    update(p.weight[i], p.gradient[i], p.m[i], p.v[i]);
+  const auto first = block * per_block + threadIdx.x;
+  // All loads come before any store, so that they are in flight together.
+  float4 values[per_thread]{};
+#pragma unroll
+  for (int k = 0; k < per_thread; ++k) {
+    const auto i = first + k * block_threads;
+    if (i < end) values[k] = {p.weight[i], p.gradient[i], p.m[i], p.v[i]};
+  }
+  const auto update = kernels::AdamWUpdate::at(op, *rate, *step);
+#pragma unroll
+  for (int k = 0; k < per_thread; ++k) {
+    const auto i = first + k * block_threads;
+    if (i >= end) break;
+    auto& [weight, gradient, m, v] = values[k];
+    update(weight, gradient, m, v);
+    p.weight[i] = weight;
+    p.m[i] = m;
+    p.v[i] = v;
   }
 }
 

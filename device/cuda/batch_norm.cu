@@ -18,7 +18,7 @@ __global__ void partial_sums_kernel(ChannelSums job, float2* partials) {
   if (c < job.channels) {
     float centre[Width];
     for (int k = 0; k < Width; ++k) centre[k] = job.centre(c + k);
-#pragma unroll 4
+#pragma unroll 8
     for (auto row = ChannelGrid::first_row(); row < job.rows; row += ChannelGrid::row_step()) {
       auto v = Pack<Width>::load(job.x + row * job.channels + c);
       for (int k = 0; k < Width; ++k) v[k] -= centre[k];
@@ -45,6 +45,7 @@ __global__ void partial_sums_kernel(ChannelSums job, float2* partials) {
 __global__ void finish_sums_kernel(ChannelSums job, const float2* partials, unsigned count) {
   using Reduce = cub::WarpReduce<double>;
   __shared__ Reduce::TempStorage storage[2];
+  const float centre = job.centre(blockIdx.x);  // Fetched beside the partials, not after them.
   double sum = 0;
   double products = 0;
 #pragma unroll 8
@@ -55,7 +56,7 @@ __global__ void finish_sums_kernel(ChannelSums job, const float2* partials, unsi
   }
   sum = Reduce(storage[0]).Sum(sum);
   products = Reduce(storage[1]).Sum(products);
-  if (threadIdx.x == 0) job.finish(blockIdx.x, sum, products);
+  if (threadIdx.x == 0) job.finish(blockIdx.x, centre, sum, products);
 }
 
 void sum_channels(const ChannelSums& job, const Launch& launch) {

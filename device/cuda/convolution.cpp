@@ -18,17 +18,24 @@ void convolve(const kernels::ConvolutionJob& job, const Launch& launch) {
     Launch exact = launch;
     exact.tf32 = false;  // The transforms would magnify its rounding.
     convolve_by_winograd(job, exact);
+  } else if (job.pass != ConvolutionPass::InputGrad && job.filter_size() <= largest_thin_filter) {
+    convolve_thin_filters(job, launch);
   } else if (is_filter_grad && pixels >= 1024 &&
              pixels * job.filter_size() <= most_scratch_floats) {
     multiply_patches(job, launch);
-  } else if (job.pass == ConvolutionPass::Forward && job.filter_size() <= largest_thin_filter) {
-    apply_thin_filters(job, launch);
+
   } else {
     convolve_with_cudnn(job, launch);
   }
 }
 
 }  // namespace
+
+void sum_parts(const Launch& launch, const float* partials, const Shape& shape, float* result) {
+  launch.run_part(primitive::Reduce{primitive::ReduceOp::Sum, 1},
+                  {{partials, Layout::contiguous(DType::Float32, shape).permuted({0, 2, 1})}},
+                  {result, Layout::contiguous(DType::Float32, {shape[0], shape[2]})});
+}
 
 void LongProduct::run(const Launch& launch, const float* a, const float* b, float* result) const {
   const auto matrices = [&](std::int64_t rows, std::int64_t columns) {
@@ -38,10 +45,7 @@ void LongProduct::run(const Launch& launch, const float* a, const float* b, floa
   launch.run_part(primitive::MatMul{},
                   {{a, matrices(length, m).permuted({0, 2, 1})}, {b, matrices(length, n)}},
                   {partials, matrices(m, n)});
-  const Layout by_part = Layout::contiguous(DType::Float32, {groups, parts, m * n});
-  launch.run_part(primitive::Reduce{primitive::ReduceOp::Sum, 1},
-                  {{partials, by_part.permuted({0, 2, 1})}},
-                  {result, Layout::contiguous(DType::Float32, {groups, m * n})});
+  sum_parts(launch, partials, {groups, parts, m * n}, result);
 }
 
 template <>

@@ -10,10 +10,13 @@ inline constexpr int largest_thin_filter = 32;
 
 void convolve_with_cudnn(const kernels::ConvolutionJob& job, const Launch& launch);
 void convolve_by_winograd(const kernels::ConvolutionJob& job, const Launch& launch);
-/// The forward pass of thin filters.
-void apply_thin_filters(const kernels::ConvolutionJob& job, const Launch& launch);
+/// The forward pass or the filters' gradient.
+void convolve_thin_filters(const kernels::ConvolutionJob& job, const Launch& launch);
 /// The filters' gradient as a product with every patch of the input.
 void multiply_patches(const kernels::ConvolutionJob& job, const Launch& launch);
+
+/// Sums [groups, parts, n] over its parts.
+void sum_parts(const Launch& launch, const float* partials, const Shape& shape, float* result);
 
 /// result[g] = the sum over `parts` of transpose(a[g][part]) times b[g][part], for a [groups,
 /// parts, length, m] and b [groups, parts, length, n]. The parts of a long sum run side by side.

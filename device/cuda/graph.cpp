@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace stoker::cuda {
@@ -63,15 +64,65 @@ class Capture {
   bool open_ = true;
 };
 
+/// Gives a fixed address to each small input that keeps moving, such as a batch's labels, by
+/// copying it before each run.
+class SteadyInputs {
+ public:
+  explicit SteadyInputs(std::span<const Instruction> instructions) {
+    for (const auto& instruction : instructions) {
+      for (const auto& [buffer, layout] : instruction.inputs) {
+        auto& bytes = inputs_[buffer].bytes;
+        bytes = std::max(bytes, layout.offset_bytes() + layout.span_bytes());
+      }
+    }
+    for (const auto& instruction : instructions) {
+      for (const auto& output : instruction.outputs) inputs_.erase(output.buffer);
+    }
+    std::erase_if(inputs_, [](const auto& input) { return input.second.bytes > largest_copied; });
+  }
+
+  void steady(std::span<Binding> bindings, Context& context) {
+    for (auto& [number, input] : inputs_) {
+      const std::byte* address = bindings[number].buffer->address + bindings[number].offset_bytes;
+      if (!input.copy) {
+        input.seen.insert(address);
+        if (input.seen.size() <= most_addresses) continue;
+        input.copy = context.memory.allocate(input.bytes);
+      }
+      check(cudaMemcpyAsync(input.copy->address, address, input.bytes, cudaMemcpyDeviceToDevice,
+                            context.stream.get()),
+            "copying an input");
+      bindings[number] = {input.copy.get()};
+    }
+  }
+
+ private:
+  static constexpr std::int64_t largest_copied = 1 << 20;
+  static constexpr std::size_t most_addresses = 3;
+
+  struct Input {
+    std::int64_t bytes = 0;
+    std::set<const std::byte*> seen;
+    std::shared_ptr<Buffer> copy;
+  };
+
+  std::map<int, Input> inputs_;
+};
+
 /// A graph holds addresses. Pools hand out the same few again and again, so there is one graph for
-/// each set of them that comes a second time, and no input is ever copied into place.
+/// each set of them that comes a second time, and no large input is ever copied into place.
 class GraphExecutable final : public Executable {
  public:
   GraphExecutable(Context& context, std::vector<Instruction> instructions)
-      : context_(context), instructions_(std::move(instructions)), scratch_(instructions_.size()) {}
+      : context_(context),
+        instructions_(std::move(instructions)),
+        scratch_(instructions_.size()),
+        inputs_(instructions_) {}
 
-  void run(std::span<const Binding> bindings) override {
+  void run(std::span<const Binding> given) override {
     const Session session(context_);
+    std::vector bindings(given.begin(), given.end());
+    inputs_.steady(bindings, context_);
     if (graphs_.size() == most_graphs || tf32_ != context_.tf32) graphs_.clear();
     tf32_ = context_.tf32;
     addresses_.clear();
@@ -121,6 +172,7 @@ class GraphExecutable final : public Executable {
   Context& context_;
   std::vector<Instruction> instructions_;
   std::vector<ScratchBuffers> scratch_;
+  SteadyInputs inputs_;
   std::map<std::vector<std::byte*>, GraphExec> graphs_;
   std::vector<std::byte*> addresses_;
   bool tf32_ = false;

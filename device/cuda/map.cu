@@ -110,20 +110,42 @@ struct Argument {
   Source source{};
   float constant = 0;
 
-  __device__ float at(std::int64_t position) const {
-    return source.data != nullptr ? source.at<float>(position) : constant;
+  bool is_plain() const {
+    return source.data == nullptr ||
+           (source.dtype == DType::Float32 && source.strided.is_contiguous() &&
+            alignment_of(source.data) >= 16);
+  }
+
+  /// Several at a time only if it is plain.
+  template <int Width>
+  __device__ Pack<Width> at(std::int64_t position) const {
+    Pack<Width> values;
+    if (source.data == nullptr) {
+      for (int i = 0; i < Width; ++i) values[i] = constant;
+    } else if constexpr (Width == 1) {
+      values[0] = source.at<float>(position);
+    } else {
+      values = Pack<Width>::load(static_cast<const float*>(source.data) + position);
+    }
+    return values;
   }
 };
 
 template <MapOp Op>
+using Arguments = std::array<Argument, std::max(primitive::arity(Op), 1)>;
+
+template <MapOp Op, int Width>
 struct LoneStep {
-  Argument arguments[primitive::arity(Op) > 0 ? primitive::arity(Op) : 1];
+  Arguments<Op> arguments;
   float* result;
 
   __device__ void operator()(std::int64_t i) const {
-    float values[3]{};
-    for (std::size_t k = 0; k < std::size(arguments); ++k) values[k] = arguments[k].at(i);
-    result[i] = kernels::formula<Op>(values[0], values[1], values[2]);
+    Pack<Width> x[3]{};
+#pragma unroll
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+      x[k] = arguments[k].template at<Width>(i * Width);
+    for (int k = 0; k < Width; ++k) x[0][k] = kernels::formula<Op>(x[0][k], x[1][k], x[2][k]);
+    x[0].store(result + i * Width);
   }
 };
 
@@ -139,13 +161,19 @@ bool launch_lone_step(const Map& op, const Launch& launch) {
   const auto& last = op.steps.back();
   const std::array values{last.a, last.b, last.c};
   kernels::visit_map_op(last.op, [&](auto code) {
-    LoneStep<code> step{{{.constant = last.constant}}, launch.output(0)};
+    Arguments<code> arguments{Argument{.constant = last.constant}};
     for (int k = 0; k < primitive::arity(code); ++k) {
-      step.arguments[k] = values[k] < inputs
-                              ? Argument{Source(launch, values[k])}
-                              : Argument{.constant = op.steps[values[k] - inputs].constant};
+      arguments[k] = values[k] < inputs
+                         ? Argument{Source(launch, values[k])}
+                         : Argument{.constant = op.steps[values[k] - inputs].constant};
     }
-    for_each(launch, launch.output_layout(0).count(), step);
+    const auto count = launch.output_layout(0).count();
+    if (count % 4 == 0 && alignment_of(launch.output(0)) >= 16 &&
+        std::ranges::all_of(arguments, [](const Argument& a) { return a.is_plain(); })) {
+      for_each(launch, count / 4, LoneStep<code, 4>{arguments, launch.output(0)});
+    } else {
+      for_each(launch, count, LoneStep<code, 1>{arguments, launch.output(0)});
+    }
   });
   return true;
 }

@@ -40,7 +40,7 @@ struct ChannelSums {
     return fmaxf(fminf(a, b), fminf(fmaxf(a, b), c));
   }
 
-  STOKER_SHARED void finish(std::int64_t channel, double sum, double products) const {
+  STOKER_SHARED void finish(std::int64_t channel, float middle, double sum, double products) const {
     if (dy != nullptr) {
       first_output[channel] =
           static_cast<float>(products) * inverse_deviation(variance[channel], epsilon);
@@ -48,7 +48,7 @@ struct ChannelSums {
     } else {
       const double shift = sum / static_cast<double>(rows);
       const double spread = products / static_cast<double>(rows) - shift * shift;
-      first_output[channel] = static_cast<float>(centre(channel) + shift);
+      first_output[channel] = static_cast<float>(middle + shift);
       second_output[channel] = static_cast<float>(spread < 0 ? 0 : spread);
     }
   }

@@ -61,6 +61,7 @@ void add_elementwise(Table& table) {
   ELEMENTWISE(where(a, b, c), a != 0 ? b : c, {{7, 5}, 0, 1, DType::Bool}, any, row);
   ELEMENTWISE(tanh(a * b + c) * a, std::tanh(a * b + c) * a, {{211, 331}}, {{331}}, {{211, 1}});
   ELEMENTWISE(a + b, a + b, {{0, 5}}, row);
+  ELEMENTWISE(relu(a * b) - 1, std::max(a * b, 0.0) - 1, {{6, 10}}, {{6, 10}});
 
   const Input small{{9, 11}, -2, 2, DType::Int64};
   const Input bytes{{11}, 0, 2, DType::UInt8};
