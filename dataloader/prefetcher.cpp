@@ -7,10 +7,11 @@ namespace stoker::detail {
 namespace {
 
 /// Waking a thread takes microseconds, so cheap batches are handed out this much work at a time.
-constexpr std::chrono::microseconds portion_cost(150);
+/// More would push the batches that wait out of the cache.
+constexpr std::chrono::microseconds portion_cost(80);
 constexpr std::int64_t largest_portion = 256;
-/// The portions for each worker: one in hand, and the rest for while the consumer is away.
-constexpr std::int64_t portions_each = 3;
+/// Each worker has two portions, but no fewer batches than this, to ride out uneven costs.
+constexpr std::int64_t least_batches_each = 3;
 
 }  // namespace
 
@@ -34,11 +35,12 @@ void Prefetcher::restart(std::int64_t ticket) {
 }
 
 void Prefetcher::top_up() {
-  const auto portions = std::max<std::int64_t>(portions_each * worker_count_, 1);
+  const std::int64_t workers = std::max(worker_count_, 1);
   const auto affordable = portion_cost / std::max(batch_cost_, Clock::duration(1));
-  const auto wanted = worker_count_ == 0 ? 1 : std::min(affordable, most_ahead_ / portions);
+  const auto wanted = worker_count_ == 0 ? 1 : std::min(affordable, most_ahead_ / (2 * workers));
   const auto portion = std::clamp<std::int64_t>(wanted, 1, largest_portion);
-  while (std::ssize(ahead_) + portion <= std::min(portion * portions, most_ahead_)) {
+  const auto window = worker_count_ == 0 ? 1 : workers * std::max(2 * portion, least_batches_each);
+  while (std::ssize(ahead_) + portion <= std::min(window, most_ahead_)) {
     const auto first = cursor_ + std::ssize(ahead_);
     const auto count = std::min(portion, horizon_ - first);
     if (count <= 0) break;

@@ -29,7 +29,7 @@ class TensorSource final : public Source {
   }
 
  private:
-  static constexpr std::size_t rows_ahead = 6;
+  static constexpr std::size_t rows_ahead = 10;
   static constexpr std::int64_t cache_line = 64;
   static constexpr std::int64_t reach = 1024;  // Further in, the hardware has seen the pattern.
 

@@ -7,6 +7,7 @@ namespace stoker {
 namespace {
 
 constexpr std::int64_t smallest_block = 256;
+constexpr std::ptrdiff_t most_searched = 256;
 constexpr std::int64_t always_kept_bytes = 64 << 20;
 
 }  // namespace
@@ -24,10 +25,11 @@ class BlockPool::Lease : public Buffer {
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease() { pool_.give_back(address, size_class(bytes)); }
+  ~Lease() { pool_.give_back({address, taker_}, size_class(bytes)); }
 
  private:
   BlockPool& pool_;
+  std::thread::id taker_ = std::this_thread::get_id();
 };
 
 std::shared_ptr<Buffer> BlockPool::allocate(std::int64_t bytes) {
@@ -38,8 +40,12 @@ std::byte* BlockPool::take(std::int64_t size) {
   const std::scoped_lock lock(mutex_);
   std::byte* block = nullptr;
   if (auto& blocks = kept_[size]; !blocks.empty()) {
-    block = blocks.back();
-    blocks.pop_back();
+    const auto recent = blocks.rbegin() + std::min(std::ssize(blocks), most_searched);
+    const auto own =
+        std::ranges::find(blocks.rbegin(), recent, std::this_thread::get_id(), &Kept::taker);
+    const auto chosen = own != recent ? own.base() - 1 : blocks.end() - 1;
+    block = chosen->block;
+    blocks.erase(chosen);
     kept_bytes_ -= size;
   } else {
     if (kept_bytes_ > std::max(peak_bytes_, always_kept_bytes)) release_kept();
@@ -56,9 +62,9 @@ std::byte* BlockPool::take(std::int64_t size) {
   return block;
 }
 
-void BlockPool::give_back(std::byte* block, std::int64_t size) {
+void BlockPool::give_back(Kept block, std::int64_t size) {
   if (size > largest_kept_) {
-    release(block);
+    release(block.block);
     return;
   }
   const std::scoped_lock lock(mutex_);
@@ -69,7 +75,7 @@ void BlockPool::give_back(std::byte* block, std::int64_t size) {
 
 void BlockPool::release_kept() {
   for (const auto& [size, blocks] : kept_) {
-    for (auto* block : blocks) release(block);
+    for (const auto& kept : blocks) release(kept.block);
   }
   kept_.clear();
   kept_bytes_ = 0;

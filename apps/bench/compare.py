@@ -101,9 +101,9 @@ class Benchmarks:
         root = Path(spec.origin).parent
         program = self.scratch / "custom_dataset_libtorch"
         command = ["c++", "-std=c++20", "-O3", "-march=x86-64-v3", f"{HERE / program.name}.cpp"]
-        command += [f"-I{root}/include", f"-I{root}/include/torch/csrc/api/include"]
-        for folder in (root / "lib", Path(sys.prefix) / "lib"):
-            command += [f"-L{folder}", f"-Wl,-rpath,{folder}"]
+        for prefix in (root, Path(sys.prefix)):  # Where pip and conda put LibTorch.
+            command += [f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"]
+            command += [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
         subprocess.run([*command, "-ltorch_cpu", "-lc10", "-o", program], check=True)
         return program
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -13,9 +14,9 @@ namespace stoker {
 /// Rounds a size up by at most an eighth, so that similar requests share blocks.
 std::int64_t size_class(std::int64_t bytes);
 
-/// Keeps released blocks for the next request of their size class, newest first, since that one is
-/// the likeliest to be in cache. It never keeps more than was once in use at the same time, or a
-/// small floor. It must outlive its buffers.
+/// Keeps released blocks for the next request of their size class. A thread gets the newest that it
+/// took itself, if there is one, since that is the likeliest to be in its core's cache. The pool
+/// keeps about as much as was once in use at the same time, and must outlive its buffers.
 class BlockPool {
  public:
   /// Blocks above `largest_kept` bytes go straight back to the system.
@@ -34,13 +35,18 @@ class BlockPool {
  private:
   class Lease;
 
+  struct Kept {
+    std::byte* block;
+    std::thread::id taker;
+  };
+
   std::byte* take(std::int64_t size);
-  void give_back(std::byte* block, std::int64_t size);
+  void give_back(Kept block, std::int64_t size);
   void release_kept();
 
   std::int64_t largest_kept_;
   std::mutex mutex_;
-  std::unordered_map<std::int64_t, std::vector<std::byte*>> kept_;
+  std::unordered_map<std::int64_t, std::vector<Kept>> kept_;
   std::int64_t kept_bytes_ = 0;
   std::int64_t used_bytes_ = 0;
   std::int64_t peak_bytes_ = 0;

@@ -3,6 +3,7 @@
 
 #include "support/support.h"
 
+#include <future>
 #include <map>
 
 namespace stoker::test {
@@ -41,6 +42,16 @@ TEST_CASE("a pool reuses blocks, and never one that is held") {
   const auto first = pool.allocate(100'000);
   CHECK(pool.allocate(100'000)->address != first->address);
   CHECK(first->bytes == 100'000);
+}
+
+TEST_CASE("a thread gets back the block that it used, rather than a newer one") {
+  CountingPool pool(megabyte);
+  auto ours = pool.allocate(1000);
+  const auto* address = ours->address;
+  auto theirs = std::async(std::launch::async, [&] { return pool.allocate(1000); }).get();
+  ours.reset();
+  theirs.reset();
+  CHECK(pool.allocate(1000)->address == address);
 }
 
 TEST_CASE("a pool's memory stays bounded when sizes keep changing") {
