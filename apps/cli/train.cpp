@@ -21,9 +21,10 @@ void add_train_flags(Flags& flags) {
   flags.add("steps", "N", "Batches to train on, in place of --epochs");
   flags.add("optimizer", "NAME", "adamw, or sgd with momentum 0.9", "adamw");
   flags.add("lr", "X", "The peak learning rate (default: 0.003 for adamw, 0.05 for sgd)");
-  flags.add("weight-decay", "X", "(default: 0.01 for adamw, 0.0005 for sgd)");
+  flags.add("weight-decay", "X",
+            "Pulls weights towards 0 (default: 0.01 for adamw, 0.0005 for sgd)");
   flags.add("weights", "FILE",
-            "Start from these safetensors, or from a run, with its model and transform");
+            "Start from safetensors, or from a run with its model and transform");
   flags.add("val", "DATA", "Validate on this (default: DATA's val or test split, else 20% of it)");
   flags.add("val-transform", "LIST", "The transforms for validation (default: training's)");
   flags.add_switch("drop-last", "Leave out a short last batch");

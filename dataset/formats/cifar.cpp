@@ -48,8 +48,9 @@ Edition edition_of(const std::string& name, const std::string& content) {
   return split_of(name).empty() ? cifar10 : cifar100;
 }
 
-std::vector<std::string> parse_classes(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+std::vector<std::string> parse_classes(std::string text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  std::ranges::replace(text, '\r', '\n');
   auto names = split_trimmed(text, '\n');
   std::erase(names, "");
   return names;

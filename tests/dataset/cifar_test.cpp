@@ -63,7 +63,7 @@ TEST_CASE("CIFAR-10 opens as a folder, its parent, a file and an archive") {
   check_is_cifar10(inner);
   check_is_cifar10(folder.path());
   CHECK(open(inner / "data_batch_1.bin").size() == 2);
-  folder.write("cifar-10-batches-bin/batches.meta.txt", "\xef\xbb\xbfplane \r\ncar\r\nbird");
+  folder.write("cifar-10-batches-bin/batches.meta.txt", "\xef\xbb\xbfplane \r\ncar\rbird");
   check_is_cifar10(inner);
 
   const TemporaryFolder cache;
