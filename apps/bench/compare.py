@@ -104,7 +104,8 @@ class Benchmarks:
         for prefix in (root, Path(sys.prefix)):  # Where pip and conda put LibTorch.
             command += [f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"]
             command += [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
-        subprocess.run([*command, "-ltorch_cpu", "-lc10", "-o", program], check=True)
+        command += ["-Wl,--disable-new-dtags", "-ltorch_cpu", "-lc10"]
+        subprocess.run([*command, "-o", program], check=True)
         return program
 
     def custom(self) -> Iterator[Contest]:
