@@ -10,7 +10,7 @@ target_link_libraries(stoker_cli PRIVATE
   stoker::stoker cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(stoker_cli PROPERTIES
-  OUTPUT_NAME stoker INSTALL_RPATH $ORIGIN/${to_libraries})
+  OUTPUT_NAME stoker INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_libraries}")
 
 function(stoker_add_program source)
   cmake_path(GET source STEM name)

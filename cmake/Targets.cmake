@@ -35,7 +35,10 @@ function(stoker_configure target)
     CXX_SCAN_FOR_MODULES OFF
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-    BUILD_RPATH_USE_ORIGIN ON)
+    # Otherwise CMake pads the path with empty entries, which search the working directory.
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH $ORIGIN
+    INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 
 # Adds stoker::NAME from every source under FOLDERS, but for those of optional modules.
@@ -57,6 +60,5 @@ function(stoker_add_library name)
     EXPORT_NAME ${name}
     OUTPUT_NAME ${file_name}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-    VISIBILITY_INLINES_HIDDEN ON
-    INSTALL_RPATH $ORIGIN)
+    VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
