@@ -94,7 +94,7 @@ def test_the_conformance_table_on_onednn_3(build):
     flags = [f"-DSTOKER_DNNL_INCLUDE={onednn}/include", "-DSTOKER_CUDA=OFF"]
     flags += [f"-DSTOKER_DNNL_LIBRARY={onednn}/lib/libdnnl.so"]
     # It needs the newer libstdc++ that comes with it.
-    flags += [f"-DCMAKE_EXE_LINKER_FLAGS=-L{onednn}/lib"]
+    flags += [f"-DCMAKE_EXE_LINKER_FLAGS=-L{onednn}/lib -Wl,-rpath-link,{onednn}/lib"]
     call("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *flags)
     call("cmake", "--build", folder, "--target", "conformance_tests")
     environment = os.environ | {"LD_LIBRARY_PATH": str(onednn / "lib")}
