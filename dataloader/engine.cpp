@@ -30,7 +30,7 @@ struct Engine::State {
         prefetcher(workers, options.prefetch_bytes, planner, pipeline),
         progress{.items_total = planner.items()} {}
 
-  bool has_batches_left() const { return in_pass && progress.items_done < progress.items_total; }
+  bool has_batches_left() const { return progress.items_done < progress.items_total; }
 
   /// Points the workers at the next epoch. After a whole pass they are in it already.
   void leave_pass() {

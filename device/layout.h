@@ -20,6 +20,8 @@ struct Layout {
 
   std::int64_t count() const { return shape.count(); }
   bool is_contiguous() const;
+  /// Contiguous in some order of its axes.
+  bool is_dense() const { return permuted(memory_order()).is_contiguous(); }
   /// The bytes from the first element to the end of the last.
   std::int64_t span_bytes() const;
   std::int64_t offset_bytes() const { return offset * size_of(dtype); }

@@ -61,8 +61,7 @@ Tensor Tensor::to(DType dtype) const {
 Tensor Tensor::to(Device device) const {
   if (device == this->device()) return *this;
   Recorder::refuse_if_recording("move a tensor to another device");
-  const bool is_dense = layout().permuted(layout().memory_order()).is_contiguous();
-  const Tensor source = is_dense ? detach() : detach().clone();
+  const Tensor source = layout().is_dense() ? detach() : detach().clone();
   Layout moved = source.layout();
   moved.offset = 0;
   const auto bytes = static_cast<std::size_t>(moved.span_bytes());

@@ -24,8 +24,7 @@ Optimizer::Optimizer(std::vector<Tensor> parameters, double learning_rate)
   std::unordered_set<const void*> seen;
   std::erase_if(parameters_, [&](const Tensor& p) { return !seen.insert(p.state().get()).second; });
   for (const auto& parameter : parameters_) {
-    if (!parameter.requires_grad() || parameter.state()->node ||
-        !parameter.layout().permuted(parameter.layout().memory_order()).is_contiguous()) {
+    if (!parameter.requires_grad() || parameter.state()->node || !parameter.layout().is_dense()) {
       fail("the parameter of shape {} must be a whole tensor marked with set_requires_grad",
            parameter.shape());
     }
