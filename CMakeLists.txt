@@ -25,7 +25,8 @@ target_link_libraries(stoker_loader
   PUBLIC Threads::Threads
   PRIVATE CURL::libcurl Eigen3::Eigen LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
           TBB::tbb ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
-          ${CMAKE_DL_LIBS})
+          GIF::GIF JPEG::JPEG TIFF::TIFF PkgConfig::stoker_codecs ${CMAKE_DL_LIBS})
+target_include_directories(stoker_loader SYSTEM PRIVATE ${STOKER_STB_INCLUDE})
 
 stoker_add_library(stoker FOLDERS train)
 target_link_libraries(stoker_stoker PUBLIC stoker::loader PRIVATE fmt::fmt)

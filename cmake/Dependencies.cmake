@@ -1,13 +1,20 @@
 find_package(CURL 7.85 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(GIF 5.1 REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+
+pkg_check_modules(stoker_codecs REQUIRED IMPORTED_TARGET libdeflate libexif libwebp libwebpdemux spng)
+find_path(STOKER_STB_INCLUDE stb_image.h REQUIRED PATH_SUFFIXES stb)
 
 # Found by hand: Debian's package file for oneDNN asks for OpenCL's headers, which Stoker does not
 # need, and its ConcurrentQueue has none.

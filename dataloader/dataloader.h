@@ -64,6 +64,14 @@ class DataLoader {
   /// As of the batch that was delivered last.
   Progress progress() const { return engine_->progress(); }
   LoaderStatistics statistics() const { return engine_->statistics(); }
+  /// The timeline of the batches so far, for Perfetto. It needs the option `trace`.
+  void write_trace(const std::filesystem::path& path) const { engine_->write_trace(path); }
+  /// Of one sample, as it is delivered.
+  const std::vector<Field>& fields() const
+    requires std::same_as<T, RecordBatch>
+  {
+    return engine_->fields();
+  }
 
   /// The epoch of the next pass.
   std::int64_t next_epoch() const { return engine_->next_epoch(); }

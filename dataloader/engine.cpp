@@ -1,4 +1,5 @@
 #include <stoker/dataloader/engine.h>
+#include <stoker/dataloader/internal/meter.h>
 #include <stoker/dataloader/internal/prefetcher.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
@@ -16,10 +17,6 @@ int checked_workers(const LoaderOptions& options) {
   return workers;
 }
 
-double in_seconds(Clock::duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 }  // namespace
 
 struct Engine::State {
@@ -27,13 +24,15 @@ struct Engine::State {
       : pipeline(std::move(steps)),
         planner(pipeline.samples, options),
         workers(checked_workers(options)),
-        prefetcher(workers, options.prefetch_bytes, planner, pipeline),
+        prefetcher(workers, options, planner, pipeline),
+        meter(workers, options.trace),
         progress{.items_total = planner.items()} {}
 
   bool has_batches_left() const { return progress.items_done < progress.items_total; }
 
   /// Points the workers at the next epoch. After a whole pass they are in it already.
   void leave_pass() {
+    meter.end_pass();
     in_pass = false;
     const auto first = planner.first_ticket(next_epoch);
     if (prefetcher.cursor() != first) prefetcher.restart(first);
@@ -49,8 +48,8 @@ struct Engine::State {
   Planner planner;
   int workers;
   Prefetcher prefetcher;
+  Meter meter;
   Progress progress;
-  LoaderStatistics statistics;
   std::int64_t next_epoch = 0;
   std::uint64_t pass = 0;
   bool in_pass = false;
@@ -66,11 +65,22 @@ std::int64_t Engine::batches() const { return state_->planner.batches(); }
 std::int64_t Engine::items() const { return state_->planner.items(); }
 int Engine::workers() const { return state_->workers; }
 const Progress& Engine::progress() const { return state_->progress; }
-const LoaderStatistics& Engine::statistics() const { return state_->statistics; }
+const std::vector<Field>& Engine::fields() const { return state_->pipeline.fields; }
 std::int64_t Engine::next_epoch() const { return state_->next_epoch; }
+
+LoaderStatistics Engine::statistics() const {
+  LoaderStatistics statistics = state_->meter.statistics();
+  if (state_->pipeline.add_statistics) state_->pipeline.add_statistics(statistics);
+  return statistics;
+}
+
+void Engine::write_trace(const std::filesystem::path& path) const {
+  state_->meter.write_trace(path);
+}
 
 void Engine::set_epoch(std::int64_t epoch) {
   state_->set_next_epoch(epoch);
+  state_->meter.end_pass();
   state_->in_pass = false;
   state_->prefetcher.restart(state_->planner.first_ticket(epoch));
 }
@@ -81,6 +91,7 @@ std::uint64_t Engine::begin_pass() {
   s.progress = {s.next_epoch, 0, items()};
   s.set_next_epoch(s.next_epoch + 1);
   s.in_pass = true;
+  s.meter.begin_pass();
   return ++s.pass;
 }
 
@@ -98,11 +109,10 @@ Message<AnyBatch> Engine::receive(std::uint64_t pass) {
     return Done{s.last_worker};
   }
   Envelope envelope = std::move(s.prefetcher.front());
-  s.statistics.wait_seconds = in_seconds(s.prefetcher.waited());
+
   if (const auto* batch = std::get_if<Batch<AnyBatch>>(&envelope.message)) {
-    ++s.statistics.batches;
-    s.statistics.samples += batch->progress.items_done - s.progress.items_done;
-    s.statistics.work_seconds += in_seconds(envelope.cost);
+    s.meter.count(envelope, batch->progress.items_done - s.progress.items_done,
+                  s.prefetcher.waited());
     s.progress = batch->progress;
     s.last_worker = batch->worker;
     s.prefetcher.pop();

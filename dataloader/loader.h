@@ -1,12 +1,14 @@
 #pragma once
 
 // All that `stoker::loader` offers: devices, tensors, datasets and the loader, without the trainer.
+#include <stoker/dataloader/convert.h>
 #include <stoker/dataloader/dataloader.h>
 #include <stoker/dataset/holdout.h>
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/open.h>
 #include <stoker/dataset/safetensors.h>
 #include <stoker/dataset/shared.h>
+#include <stoker/dataset/survey.h>
 #include <stoker/device/resources.h>
 #include <stoker/tensor/autograd.h>
 #include <stoker/tensor/batch_norm.h>

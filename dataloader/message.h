@@ -12,6 +12,9 @@ struct Progress {
   std::int64_t items_done = 0;
   std::int64_t items_total = 0;
 
+  double share() const {
+    return static_cast<double>(items_done) / static_cast<double>(items_total);
+  }
   bool operator==(const Progress&) const = default;
 };
 

@@ -18,19 +18,19 @@ struct LoaderOptions {
   /// Threads that make batches; with 0, the caller's does. By default, the CPU budget, up to 16.
   /// No batch depends on it.
   std::optional<int> workers = std::nullopt;
-  // These three are for datasets of named fields, with no batcher of your own.
+  // These five are for datasets of named fields, with no batcher of your own.
   Transforms transform = {};
+  /// Independently transformed copies of each image, from one decode. Above 1, `image` is
+  /// N x views x C x H x W, and the fields that follow it gain that axis too.
+  int views = 1;
   Device device = {};
+  /// The most memory for decoded image files, which later epochs then neither read nor decode.
+  /// No batch depends on it.
+  std::int64_t cache_bytes = 0;
   /// The most memory for batches that are made ahead. One is always allowed.
   std::int64_t prefetch_bytes = 256 << 20;
-};
-
-/// Totals since the loader was made.
-struct LoaderStatistics {
-  std::int64_t batches = 0;
-  std::int64_t samples = 0;
-  double work_seconds = 0;  // Spent making those batches, summed over the workers.
-  double wait_seconds = 0;  // Spent by the consumer waiting for them.
+  /// Keeps a timeline for `write_trace`.
+  bool trace = false;
 };
 
 }  // namespace stoker

@@ -36,14 +36,16 @@ Progress Planner::progress(std::int64_t ticket) const {
   return {ticket / batches_, sequence(ticket) * batch_size_ + batch_size(ticket), items_};
 }
 
-void Planner::plan(std::int64_t ticket, std::vector<std::int64_t>& indices) const {
+BatchPlan Planner::plan(std::int64_t ticket, std::vector<std::int64_t>& indices) const {
   const auto first = sequence(ticket) * batch_size_;
+  const Random epoch = Random(seed_).fork(ticket / batches_);
   indices.resize(batch_size(ticket));
   if (shuffle_) {
-    Permutation(samples_, Random(seed_).fork(ticket / batches_)).fill(first, indices);
+    Permutation(samples_, epoch).fill(first, indices);
   } else {
     std::iota(indices.begin(), indices.end(), first);
   }
+  return {indices, epoch, first};
 }
 
 }  // namespace stoker::detail

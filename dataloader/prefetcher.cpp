@@ -13,17 +13,23 @@ constexpr std::int64_t largest_portion = 256;
 /// Each worker has two portions, but no fewer batches than this, to ride out uneven costs.
 constexpr std::int64_t least_batches_each = 3;
 
+/// All workers help with a batch that costs this much, or whose cost is not known yet. It then
+/// comes sooner, and few batches keep many workers busy.
+constexpr std::chrono::microseconds shared_cost(1000);
+
 }  // namespace
 
-Prefetcher::Prefetcher(int workers, std::int64_t prefetch_bytes, const Planner& planner,
+Prefetcher::Prefetcher(int workers, const LoaderOptions& options, const Planner& planner,
                        const Pipeline& pipeline)
     : worker_count_(workers),
       most_ahead_(pipeline.batch_bytes > 0
-                      ? std::max<std::int64_t>(prefetch_bytes / pipeline.batch_bytes, 1)
+                      ? std::max<std::int64_t>(options.prefetch_bytes / pipeline.batch_bytes, 1)
                       : INT64_MAX),
+      planner_(planner),
       pipeline_(pipeline),
       horizon_(planner.batches()),
-      workers_(workers, planner, pipeline) {}
+      batch_cost_(shared_cost),
+      workers_(workers, options.trace, planner, pipeline) {}
 
 void Prefetcher::restart(std::int64_t ticket) {
   stop_.request_stop();
@@ -32,6 +38,18 @@ void Prefetcher::restart(std::int64_t ticket) {
   cursor_ = ticket;
   ahead_.clear();
   front_is_ready_ = false;
+}
+
+void Prefetcher::submit(std::int64_t first, std::int64_t count) {
+  Work work{{}, generation_, first, count, stop_.get_token()};
+  const auto rows = planner_.batch_size(first);
+  const auto helpers = std::min<std::int64_t>(worker_count_, rows);
+  if (pipeline_.draft && helpers > 1 && batch_cost_ >= shared_cost) {
+    const auto at_once = std::min(rows * (shared_cost / 4) / batch_cost_, rows / (4 * helpers));
+    work.shared = std::make_shared<SharedBatch>(rows, std::max<std::int64_t>(at_once, 1));
+    for (int helper = 1; helper < helpers; ++helper) workers_.submit(work);
+  }
+  workers_.submit(std::move(work));
 }
 
 void Prefetcher::top_up() {
@@ -44,7 +62,7 @@ void Prefetcher::top_up() {
     const auto first = cursor_ + std::ssize(ahead_);
     const auto count = std::min(portion, horizon_ - first);
     if (count <= 0) break;
-    workers_.submit({{}, generation_, first, count, stop_.get_token()});
+    submit(first, count);
     ahead_.resize(ahead_.size() + count);
   }
 }
@@ -55,7 +73,7 @@ Envelope& Prefetcher::front() {
     const auto started = Clock::now();
     for (auto& envelope : workers_.collect()) {
       if (envelope.generation != generation_) continue;
-      batch_cost_ += (envelope.cost - batch_cost_) / 4;
+      batch_cost_ += (envelope.effort.total - batch_cost_) / 4;
       ahead_[envelope.ticket - cursor_] = std::move(envelope);
     }
     waited_ += Clock::now() - started;

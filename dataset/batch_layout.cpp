@@ -26,13 +26,6 @@ struct Rows final : RowSink {
 
 }  // namespace
 
-BatchLayout::BatchLayout(std::vector<Field> fields, std::optional<Normalizer> normalizer)
-    : fields_(std::move(fields)), normalizer_(std::move(normalizer)) {
-  for (auto& field : fields_) {
-    if (normalizer_ && field.name == normalizer_->field().name) field.dtype = DType::Float32;
-  }
-}
-
 std::int64_t BatchLayout::offset_of(std::size_t field, std::int64_t rows) const {
   constexpr std::int64_t alignment = 256;  // The most that any device's libraries ask for.
   std::int64_t offset = 0;
@@ -42,30 +35,36 @@ std::int64_t BatchLayout::offset_of(std::size_t field, std::int64_t rows) const 
   return offset;
 }
 
-void BatchLayout::fill(Buffer& buffer, const Source& source, std::span<const std::int64_t> indices,
-                       const std::stop_token& stop) const {
+void BatchLayout::copy_rows(std::byte* memory, const Source& source,
+                            std::span<const std::int64_t> indices, std::int64_t first,
+                            std::int64_t last, const Normalizer* normalizer,
+                            const std::stop_token& stop) const {
   Rows rows;
   rows.columns.reserve(fields_.size());
   for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const bool normalised = normalizer_ && fields_[i].name == normalizer_->field().name;
-    rows.columns.push_back({buffer.address + offset_of(i, std::ssize(indices)),
-                            static_cast<std::size_t>(fields_[i].bytes()),
-                            normalised ? &*normalizer_ : nullptr});
+    const auto bytes = fields_[i].bytes();
+    rows.columns.push_back({memory + offset_of(i, std::ssize(indices)) + first * bytes,
+                            static_cast<std::size_t>(bytes),
+                            fields_[i].name == "image" ? normalizer : nullptr});
   }
-  source.read(indices, rows, stop);
+  source.read(indices.subspan(first, last - first), rows, stop);
 }
 
-RecordBatch BatchLayout::view(const std::shared_ptr<Buffer>& buffer, Device device,
-                              std::span<const std::int64_t> indices) const {
-  RecordBatch batch;
-  batch.indices.assign(indices.begin(), indices.end());
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const auto& [name, dtype, shape] = fields_[i];
-    Layout layout = Layout::contiguous(dtype, shape.batched(batch.size()));
-    layout.offset = offset_of(i, batch.size()) / size_of(dtype);
-    batch.add(name, Tensor::wrap(buffer, layout, device));
-  }
-  return batch;
+Tensor BatchLayout::view(std::size_t field, std::int64_t rows,
+                         const std::shared_ptr<Buffer>& buffer, Device device) const {
+  const auto& [name, dtype, shape] = fields_[field];
+  Layout layout = Layout::contiguous(dtype, shape.batched(rows));
+  layout.offset = offset_of(field, rows) / size_of(dtype);
+  return Tensor::wrap(
+      buffer, channels_last_ && name == "image" ? with_channels_last(layout) : layout, device);
+}
+
+Layout with_channels_last(Layout layout) {
+  const int c = layout.shape.rank() - 3;
+  layout.strides[c] = 1;
+  layout.strides[c + 2] = layout.shape[c];
+  layout.strides[c + 1] = layout.shape[c] * layout.shape[c + 2];
+  return layout;
 }
 
 }  // namespace stoker

@@ -4,13 +4,16 @@
 
 namespace stoker {
 
-void rethrow_for_sample(std::int64_t index) {
+void rethrow_for_sample(std::int64_t index, const std::string& name) {
   try {
     throw;
+  } catch (const SampleError& error) {
+    if (error.index() == index) throw;
+    std::throw_with_nested(SampleError(index, error.what(), name));
   } catch (const std::exception& error) {
-    std::throw_with_nested(SampleError(index, error.what()));
+    std::throw_with_nested(SampleError(index, error.what(), name));
   } catch (...) {
-    std::throw_with_nested(SampleError(index, "an exception that is no std::exception"));
+    std::throw_with_nested(SampleError(index, "an exception that is no std::exception", name));
   }
 }
 

@@ -40,16 +40,23 @@ using ItemOf = decltype(get_item(std::declval<D&>(), 0, {}));
 /// A sample could not be read. The exception that said so is nested in this one.
 class SampleError : public Error {
  public:
-  SampleError(std::int64_t index, const std::string& cause)
-      : Error("sample " + std::to_string(index) + ": " + cause), index_(index) {}
+  /// `name` says where the sample comes from, or is empty.
+  SampleError(std::int64_t index, const std::string& cause, const std::string& name = {})
+      : Error("sample " + std::to_string(index) + (name.empty() ? "" : " (" + name + ")") + ": " +
+              cause),
+        index_(index),
+        cause_(cause) {}
 
   std::int64_t index() const { return index_; }
 
+  const char* cause() const { return cause_.what(); }
+
  private:
   std::int64_t index_;
+  Error cause_;
 };
 
-/// Inside a `catch`, throws what was caught as a `SampleError`.
-[[noreturn]] void rethrow_for_sample(std::int64_t index);
+/// Inside a `catch`, throws what was caught as a `SampleError` for this index.
+[[noreturn]] void rethrow_for_sample(std::int64_t index, const std::string& name = {});
 
 }  // namespace stoker

@@ -1,5 +1,5 @@
 #include <stoker/dataset/dataset.h>
-#include <stoker/dataset/internal/batch_layout.h>
+#include <stoker/dataset/internal/batch_draft.h>
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
@@ -22,6 +22,14 @@ class Relabelled final : public Source {
       indices = mapped;
     }
     base_->read(indices, sink, stop);
+  }
+
+  std::string name(std::int64_t index) const override {
+    return base_->name(mapping_.empty() ? index : mapping_[index]);
+  }
+  void for_each_file(
+      const std::function<void(const std::filesystem::path&)>& visit) const override {
+    base_->for_each_file(visit);
   }
 
  private:
@@ -49,29 +57,47 @@ void Dataset::check_indices(std::span<const std::int64_t> indices) const {
   }
 }
 
-Record Dataset::get(std::int64_t index) const {
-  Record sample;
-  for (const auto& [name, rows] : get_batch({&index, 1})) sample.add(name, rows[0]);
-  return sample;
+std::string Dataset::name(std::int64_t index) const {
+  check_indices({&index, 1});
+  return source_->name(index);
 }
+
+Record Dataset::get(std::int64_t index) const { return get_transformed(*this, index, {}); }
 
 RecordBatch Dataset::get_batch(std::span<const std::int64_t> indices) const {
   check_indices(indices);
-  const BatchLayout layout(fields());
-  const auto buffer = Device().backend().allocate(layout.bytes(std::ssize(indices)));
-  layout.fill(*buffer, *source_, indices, {});
-  return layout.view(buffer, Device(), indices);
+  if (indices.empty()) fail("a batch needs at least one sample");
+  const BatchRecipe recipe(*this, {.batch_size = std::ssize(indices), .first_index = indices[0]});
+  BatchDraft draft(recipe, indices, Random(), 0);
+  draft.fill(0, std::ssize(indices), {});
+  return draft.finish().batch;
 }
 
 Dataset Dataset::select(std::vector<std::int64_t> indices) const {
   check_indices(indices);
-  Schema schema{std::ssize(indices), fields(), classes()};
+  Schema schema = source_->schema();
+  schema.size = std::ssize(indices);
   return Dataset(std::make_shared<Relabelled>(std::move(schema), source_, std::move(indices)));
 }
 
+Dataset Dataset::with_schema(Schema schema) const {
+  return Dataset(
+      std::make_shared<Relabelled>(std::move(schema), source_, std::vector<std::int64_t>{}));
+}
+
 Dataset Dataset::with_classes(std::vector<std::string> classes) const {
-  return Dataset(std::make_shared<Relabelled>(Schema{size(), fields(), std::move(classes)}, source_,
-                                              std::vector<std::int64_t>{}));
+  Schema schema = source_->schema();
+  schema.classes = std::move(classes);
+  return with_schema(std::move(schema));
+}
+
+Dataset Dataset::with_images(const ImageOptions& options) const {
+  Schema schema = source_->schema();
+  schema.planes = options.planes;
+  std::ranges::replace_if(
+      schema.fields, [](const Field& f) { return f.name == "image" && f.varies(); },
+      options.field());
+  return with_schema(std::move(schema));
 }
 
 }  // namespace stoker

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <stoker/dataset/concept.h>
+#include <stoker/dataset/image.h>
 #include <stoker/dataset/source.h>
 
 #include <functional>
 #include <memory>
 
 namespace stoker {
+
+struct OpenOptions;
 
 /// A dataset whose items are `Record`s.
 template <class D>
@@ -18,7 +21,8 @@ class Dataset {
  public:
   explicit Dataset(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
-  /// Your own dataset of records. Each must have the fields, types and shapes of the first.
+  /// Your own dataset of records. Each must have the fields and types of the first. An `image`
+  /// or `mask` may be the bytes of an image file, as uint8 along one axis.
   template <RecordDataset D>
     requires(!std::same_as<D, Dataset>)
   explicit Dataset(D records, std::vector<std::string> classes = {}) {
@@ -36,9 +40,15 @@ class Dataset {
   bool has_field(std::string_view name) const;
   /// Throws, listing the fields that there are, if this is not one.
   const Field& field(std::string_view name) const;
+  std::size_t field_number(std::string_view name) const { return &field(name) - fields().data(); }
   const std::vector<std::string>& classes() const { return source_->schema().classes; }
+  /// Where a sample comes from, such as its path; empty if there is only its index.
+  std::string name(std::int64_t index) const;
+  /// As `OpenOptions` names it; empty unless `open` made this.
+  const std::string& format() const { return source_->schema().format; }
   const Source& source() const { return *source_; }
 
+  /// Image files are decoded.
   Record get(std::int64_t index) const;
   /// These samples as one batch on the CPU.
   RecordBatch get_batch(std::span<const std::int64_t> indices) const;
@@ -46,12 +56,19 @@ class Dataset {
   /// The samples at `indices`, as a dataset that shares this one's data.
   Dataset select(std::vector<std::int64_t> indices) const;
   Dataset with_classes(std::vector<std::string> classes) const;
+  /// With its image files decoded in another way. Data that has none stays as it is.
+  Dataset with_images(const ImageOptions& options) const;
+
+  /// Throws if one is out of range.
+  void check_indices(std::span<const std::int64_t> indices) const;
 
  private:
+  friend Dataset open(const std::string& data, const OpenOptions& options);
+  Dataset with_schema(Schema schema) const;
+
   using GetRecord = std::function<Record(std::int64_t, const std::stop_token&)>;
   static std::shared_ptr<const Source> adapt(std::int64_t size, GetRecord get,
                                              std::vector<std::string> classes);
-  void check_indices(std::span<const std::int64_t> indices) const;
 
   std::shared_ptr<const Source> source_;
 };

@@ -2,25 +2,33 @@
 #include <stoker/device/internal/fail.h>
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <fstream>
 #include <system_error>
+#include <vector>
 
 namespace stoker {
-namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_with_errno(std::string_view action, const fs::path& path) {
-  fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
+namespace {
+
+void write_to(std::FILE* file, std::span<const std::byte> bytes, const fs::path& name) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1)
+    fail_with_errno("write", name);
 }
 
 }  // namespace
+
+void fail_with_errno(std::string_view action, const fs::path& path) {
+  fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
+}
 
 InputFile::InputFile(fs::path path)
     : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe"), gzclose) {
@@ -38,18 +46,74 @@ std::int64_t InputFile::read(std::span<std::byte> target) {
   return static_cast<std::int64_t>(count);
 }
 
+bool InputFile::is_gzipped() const { return gzdirect(file_.get()) == 0; }
+
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+RandomAccessFile::RandomAccessFile(const char* path)
+    : path_(path), descriptor_(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail_with_errno("read", path);
+}
+
+RandomAccessFile::~RandomAccessFile() { close(descriptor_); }
+
+std::int64_t RandomAccessFile::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) fail_with_errno("read", path_);
+  if (!S_ISREG(status.st_mode)) fail("cannot read {}: it is not a file", path_);
+  return status.st_size;
+}
+
+void RandomAccessFile::read(std::int64_t offset, std::span<std::byte> target) const {
+  while (!target.empty()) {
+    const auto count = TEMP_FAILURE_RETRY(pread(descriptor_, target.data(), target.size(), offset));
+    if (count < 0) fail_with_errno("read", path_);
+    if (count == 0) fail("{} was cut short while read", path_);
+    offset += count;
+    target = target.subspan(count);
+  }
+}
+
+void RandomAccessFile::drop_from_page_cache() const {
+  // Pages that are still to be written would stay.
+  sync_file_range(descriptor_, 0, 0,
+                  SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
+  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 std::string read_file(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail_with_errno("read", path);
-  if (!is_regular_file(path)) fail("cannot read {}: it is not a file", path);
-  std::string content(file_size(path), '\0');
-  if (!file.read(content.data(), std::ssize(content))) fail("{} was cut short while read", path);
+  const RandomAccessFile file(path.c_str());
+  std::string content(file.size(), '\0');
+  file.read(0, std::as_writable_bytes(std::span(content)));
   return content;
+}
+
+fs::path partial_path(const fs::path& path) {
+  return path.parent_path() / ("." + path.filename().string() + ".partial");
+}
+
+SpoolFile::SpoolFile(fs::path neighbour)
+    : neighbour_(std::move(neighbour)), file_(nullptr, std::fclose) {
+  std::string name = partial_path(neighbour_).string() + "XXXXXX";
+  file_.reset(fdopen(mkostemp(name.data(), O_CLOEXEC), "w+b"));
+  if (!file_) fail_with_errno("write beside", neighbour_);
+  unlink(name.c_str());
+}
+
+void SpoolFile::write(std::span<const std::byte> bytes) {
+  write_to(file_.get(), bytes, neighbour_);
+}
+
+void SpoolFile::read_back(const std::function<void(std::span<const std::byte>)>& take) {
+  if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail_with_errno("write", neighbour_);
+  std::vector<std::byte> chunk(1 << 20);
+  while (const auto count = std::fread(chunk.data(), 1, chunk.size(), file_.get()))
+    take({chunk.data(), count});
+  if (std::ferror(file_.get()) != 0) fail_with_errno("write", neighbour_);
 }
 
 AtomicFile::AtomicFile(fs::path path)
     : path_(std::move(path)),
-      partial_(path_.parent_path() / ("." + path_.filename().string() + ".partial")),
+      partial_(partial_path(path_)),
       file_(std::fopen(partial_.c_str(), "wbe"), std::fclose) {
   if (!file_) fail_with_errno("write", path_);
 }
@@ -58,11 +122,7 @@ AtomicFile::~AtomicFile() {
   if (file_) unlink(partial_.c_str());
 }
 
-void AtomicFile::write(std::span<const std::byte> bytes) {
-  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1) {
-    fail_with_errno("write", path_);
-  }
-}
+void AtomicFile::write(std::span<const std::byte> bytes) { write_to(file_.get(), bytes, path_); }
 
 void AtomicFile::commit() {
   if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||

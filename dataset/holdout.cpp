@@ -14,6 +14,7 @@ std::vector<std::int64_t> read_labels(const Dataset& dataset) {
     fail("the data has {}, and a label must be one integer", field);
   }
   struct Labels final : RowSink {
+    bool wants(std::size_t field) const override { return field == wanted; }
     void put(std::size_t field, std::size_t row, const std::byte* value) override {
       if (field == wanted) std::memcpy(data + row * size, value, size);
     }
@@ -23,7 +24,7 @@ std::vector<std::int64_t> read_labels(const Dataset& dataset) {
   };
   const Tensor labels = empty({dataset.size()}, field.dtype);
   Labels sink;
-  sink.wanted = &field - dataset.fields().data();
+  sink.wanted = dataset.field_number("label");
   sink.size = field.bytes();
   sink.data = labels.bytes().data();
   dataset.source().read(arange(dataset.size()).data<std::int64_t>(), sink, {});

@@ -13,44 +13,57 @@ namespace fs = std::filesystem;
 
 struct Format {
   std::string_view name;
-  Splits (*find)(const fs::path& path, bool insist);
+  Splits (*find)(const fs::path& path, const OpenOptions& options);
 };
 
-constexpr std::array<Format, 2> formats{{
+/// The first that fits is taken.
+constexpr std::array<Format, 6> formats{{
     {"idx", find_idx},
     {"cifar", find_cifar},
+    {"masks", find_mask_folders},
+    {"classes", find_class_folders},
+    {"webdataset", find_webdataset},
+    {"images", find_images},
 }};
 
-/// None if the path holds no data in the wanted format, or in any if that is empty.
-Splits find_splits(const fs::path& path, const std::string& wanted) {
-  for (const auto& format : formats) {
-    if (!wanted.empty() && format.name != wanted) continue;
-    if (auto splits = format.find(path, !wanted.empty()); !splits.empty()) return splits;
+struct Found {
+  std::string_view format;
+  Splits splits;
+};
+
+/// No splits if the path holds no data in the wanted format, or in any if none is named.
+Found find_splits(const fs::path& path, const OpenOptions& options) {
+  for (const auto& [name, find] : formats) {
+    if ((!options.format.empty() && name != options.format) ||
+        (!exists(path) && find != find_webdataset))
+      continue;
+    if (auto splits = find(path, options); !splits.empty()) return {name, splits};
   }
   return {};
 }
 
-Splits find_known(const KnownDataset& known, const OpenOptions& options) {
-  Splits splits = find_splits(obtain(known, options.notify), options.format);
+Found find_known(const KnownDataset& known, const OpenOptions& options) {
+  auto [format, splits] = find_splits(obtain(known, options.notify), options);
   for (auto& [name, load] : splits) {
     load = [plain = load, classes = known.classes] { return plain().with_classes(classes); };
   }
-  return splits;
+  return {format, splits};
 }
 
-Splits locate(const std::string& data, const OpenOptions& options) {
+Found locate(const std::string& data, const OpenOptions& options) {
   if (!options.format.empty() && std::ranges::count(formats, options.format, &Format::name) == 0) {
     fail("unknown format '{}'; the formats are: {}", options.format, listed(format_names()));
   }
   const auto& names = known_datasets();
   const auto known = std::ranges::find(names, data, &KnownDataset::name);
+  Found found = find_splits(data, options);
+  if (found.splits.empty() && known != names.end()) found = find_known(*known, options);
+  if (!found.splits.empty()) return found;
   if (!fs::exists(data) && known == names.end()) {
     fail("{}: no such file or folder, and not one of the known names ({})", data,
          listed(names, [](const KnownDataset& k) { return k.name; }));
   }
-  Splits splits = fs::exists(data) ? find_splits(data, options.format) : Splits();
-  if (splits.empty() && known != names.end()) splits = find_known(*known, options);
-  if (!splits.empty()) return splits;
+
   if (!options.format.empty()) fail("{}: found no data in the format {}", data, options.format);
   fail("{}: found no data in a known format ({})", data, listed(format_names()));
 }
@@ -63,10 +76,7 @@ std::vector<std::string> names_of(const Splits& splits) {
   return names;
 }
 
-}  // namespace
-
-Dataset open(const std::string& data, const OpenOptions& options) {
-  const Splits splits = locate(data, options);
+Dataset load_split(const Splits& splits, const std::string& data, const OpenOptions& options) {
   if (splits.contains("") && !splits.contains("train") && options.split.empty())
     return splits.at("")();
   const auto asked = options.split.empty() ? "train" : options.split;
@@ -79,8 +89,19 @@ Dataset open(const std::string& data, const OpenOptions& options) {
   return splits.at(name)();
 }
 
+}  // namespace
+
+Dataset open(const std::string& data, const OpenOptions& options) {
+  options.images.field();
+  const auto [format, splits] = locate(data, options);
+  const Dataset dataset = load_split(splits, data, options);
+  Schema schema = dataset.source().schema();
+  schema.format = format;
+  return dataset.with_schema(std::move(schema)).with_images(options.images);
+}
+
 std::vector<std::string> list_splits(const std::string& data, const OpenOptions& options) {
-  return names_of(locate(data, options));
+  return names_of(locate(data, options).splits);
 }
 
 std::vector<std::string> format_names() {

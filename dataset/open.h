@@ -11,10 +11,19 @@ namespace stoker {
 struct OpenOptions {
   /// "train", "val" (or "valid") or "test". By default "train", or all of data that has no splits.
   std::string split = {};
-  /// "idx" or "cifar". By default it is recognised.
+  /// One of `format_names`. By default it is recognised.
   std::string format = {};
-  /// Is told of a download before it starts.
+  /// What image files are decoded to.
+  ImageOptions images = {};
+  /// For image folders and shards: the classes, in the order that numbers them. By default they are
+  /// the training split's folders, sorted by value if all are numbers and else by their bytes.
+  std::vector<std::string> classes = {};
+  /// Is told of a download before it starts, and of files that are left out.
   std::function<void(const std::string& notice)> notify = {};
+
+  void tell(const std::string& notice) const {
+    if (notify) notify(notice);
+  }
 };
 
 /// Opens a file, a folder, or one of the known names "fashion-mnist", "mnist" and "cifar10". A path

@@ -6,7 +6,11 @@
 namespace stoker {
 
 std::string to_string(const Field& field) {
-  return fmt::format("{} {} {}", field.name, to_string(field.dtype), to_string(field.shape));
+  const auto size_text = [](std::int64_t size) {
+    return size == Field::any ? "?" : std::to_string(size);
+  };
+  return fmt::format("{} {} [{}]", field.name, to_string(field.dtype),
+                     listed(field.shape, size_text));
 }
 
 Record::Record(std::initializer_list<Entry> entries) {

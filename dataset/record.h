@@ -11,15 +11,22 @@ namespace stoker {
 
 /// One named part of every sample, such as `image` or `label`.
 struct Field {
+  /// In `shape`: the height or width of image files, which each have their own.
+  static constexpr std::int64_t any = -1;
+
   std::string name;
   DType dtype = DType::Float32;
   Shape shape;  // Of one sample.
 
+  bool varies() const { return shape.rank() > 0 && shape.back() == any; }
+  /// An image is C x H x W. Anything else counts as one channel.
+  int channels() const { return shape.rank() == 3 ? static_cast<int>(shape[0]) : 1; }
+  /// Throws if it varies.
   std::int64_t bytes() const { return shape.count() * size_of(dtype); }
   bool operator==(const Field&) const = default;
 };
 
-/// "image uint8 [1, 28, 28]"
+/// "image uint8 [1, 28, 28]", or "image uint8 [3, ?, ?]"
 std::string to_string(const Field& field);
 
 /// Tensors by name, in the order in which they were added.

@@ -1,3 +1,4 @@
+#include <stoker/dataset/codecs/image_file.h>
 #include <stoker/dataset/dataset.h>
 #include <stoker/device/internal/fail.h>
 
@@ -5,6 +6,15 @@ namespace stoker {
 namespace {
 
 using GetRecord = std::function<Record(std::int64_t, const std::stop_token&)>;
+
+Field field_of(const std::string& name, const Tensor& value) {
+  if (value.dtype() == DType::UInt8 && value.rank() == 1 &&
+      image::looks_like_image(value.bytes())) {
+    if (name == "image") return ImageOptions().field();
+    if (name == "mask") return image::mask_field(value.bytes());
+  }
+  return {name, value.dtype(), value.shape()};
+}
 
 /// A user's dataset of records.
 class RecordSource final : public Source {
@@ -29,12 +39,7 @@ class RecordSource final : public Source {
       fail("it has {} fields, and the first sample has {}", record.field_count(), fields.size());
     }
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      const Tensor& value = record[fields[i].name];
-      if (value.dtype() != fields[i].dtype || value.shape() != fields[i].shape) {
-        fail("it has {}, and the first sample has {}; make them alike, or give a batcher",
-             Field{fields[i].name, value.dtype(), value.shape()}, fields[i]);
-      }
-      sink.put(i, row, value.to(Device()).contiguous().bytes().data());
+      sink.put_tensor(i, row, fields[i], record[fields[i].name].detach().to(Device()).contiguous());
     }
   }
 
@@ -48,7 +53,7 @@ std::shared_ptr<const Source> Dataset::adapt(std::int64_t size, GetRecord get,
   Schema schema{.size = size, .classes = std::move(classes)};
   try {
     for (const auto& [name, value] : size > 0 ? get(0, {}) : Record()) {
-      schema.fields.push_back({name, value.dtype(), value.shape()});
+      schema.fields.push_back(field_of(name, value.detach().to(Device()).contiguous()));
     }
   } catch (...) {
     rethrow_for_sample(0);

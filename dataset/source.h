@@ -3,6 +3,8 @@
 #include <stoker/dataset/record.h>
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -10,21 +12,35 @@
 
 namespace stoker {
 
-/// Takes samples as a `Source` reads them, and writes each once, into its row of a batch.
+/// Takes samples as a `Source` reads them.
 class RowSink {
  public:
   virtual ~RowSink() = default;
+
+  /// A source may spare itself a field that is not wanted.
+  virtual bool wants(std::size_t /*field*/) const { return true; }
+
   /// `value` holds the field's elements in row-major order, and is not needed after the call.
   virtual void put(std::size_t field, std::size_t row, const std::byte* value) = 0;
+  /// For a contiguous CPU tensor that may not be as `expected`. By default that is an error.
+  virtual void put_tensor(std::size_t field, std::size_t row, const Field& expected,
+                          const Tensor& value);
+  /// For a field that varies: memory for the source to read the bytes of an image file into.
+  virtual std::byte* room_for_file(std::size_t field, std::size_t row, std::int64_t bytes);
 };
+
+/// Throws the error for a sample whose field is not like the first sample's.
+[[noreturn]] void refuse_unlike(const Field& found, const Field& first);
 
 struct Schema {
   std::int64_t size = 0;
   std::vector<Field> fields;
   std::vector<std::string> classes;  // The name of each value of `label`, if there is one.
+  std::string format = {};           // As `OpenOptions` names it, if `open` made this.
+  std::vector<int> planes = {};      // As in `ImageOptions`.
 };
 
-/// Samples with named fields of fixed shape: what a file format implements.
+/// Samples with named fields: what a file format implements.
 class Source {
  public:
   explicit Source(Schema schema) : schema_(std::move(schema)) {}
@@ -36,6 +52,12 @@ class Source {
   /// Several threads call this at once. It may return early once `stop` is requested.
   virtual void read(std::span<const std::int64_t> indices, RowSink& sink,
                     const std::stop_token& stop) const = 0;
+
+  /// Where a sample comes from, such as its path, if there is more to say than its index.
+  virtual std::string name(std::int64_t /*index*/) const { return {}; }
+  /// The files that `read` goes to.
+  virtual void for_each_file(
+      const std::function<void(const std::filesystem::path&)>& /*visit*/) const {}
 
  private:
   Schema schema_;

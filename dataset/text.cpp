@@ -1,6 +1,7 @@
 #include <stoker/dataset/internal/text.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace stoker {
 
@@ -14,6 +15,24 @@ std::vector<std::string> split_trimmed(std::string_view text, char separator) {
     start = end + 1;
   }
   return parts;
+}
+
+std::string without_byte_order_mark(std::string text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c += c >= 'A' && c <= 'Z' ? 'a' - 'A' : 0;
+  return lower;
+}
+
+std::optional<std::int64_t> whole_number(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end() || text.starts_with('-')) return std::nullopt;
+  return value;
 }
 
 }  // namespace stoker

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <fstream>
 
 namespace stoker {
 namespace {
@@ -23,6 +24,16 @@ int allowed_cores() {
   cpu_set_t set;
   const double cores = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : max_threads;
   return static_cast<int>(std::ceil(std::min(cores, cgroup_limits().cpus.value_or(cores))));
+}
+
+/// From a file of lines such as "MemAvailable: 123 kB".
+std::int64_t bytes_listed(const char* path, std::string_view key) {
+  std::ifstream file(path);
+  std::int64_t kilobytes = 0;
+  for (std::string word; file >> word;) {
+    if (word == key) file >> kilobytes;
+  }
+  return kilobytes * 1024;
 }
 
 }  // namespace
@@ -46,5 +57,13 @@ std::int64_t memory_budget() {
   return static_cast<std::int64_t>(
       std::min(installed, cgroup_limits().memory_bytes.value_or(installed)));
 }
+
+std::int64_t available_memory() {
+  return std::min(bytes_listed("/proc/meminfo", "MemAvailable:"),
+                  memory_budget() - bytes_listed("/proc/self/status", "VmRSS:"));
+}
+
+// getrusage would count the memory of the process that started this one, too.
+std::int64_t peak_memory_bytes() { return bytes_listed("/proc/self/status", "VmHWM:"); }
 
 }  // namespace stoker

@@ -17,4 +17,10 @@ void set_thread_budget(int threads);
 /// The bytes of memory that the machine and the cgroup allow this process.
 std::int64_t memory_budget();
 
+/// As much of that as no process holds now.
+std::int64_t available_memory();
+
+/// The most memory that this process has held.
+std::int64_t peak_memory_bytes();
+
 }  // namespace stoker

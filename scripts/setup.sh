@@ -3,9 +3,10 @@
 # The names are Debian's.
 build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
-  ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev)
+  ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev pkgconf libdeflate-dev libexif-dev
+  libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev)
 helpful_packages=(ccache dataset-fashion-mnist)  # The work goes on without these.
-test_packages=(doctest-dev libcpp-httplib-dev pkgconf python3-venv git clang-format-19 clang-tidy-19
+test_packages=(doctest-dev libcpp-httplib-dev python3-venv git clang-format-19 clang-tidy-19
   libomp-19-dev)
 full_test_packages=(dpkg-dev file qemu-user)
 

@@ -1,5 +1,5 @@
 find_package(doctest REQUIRED)
-find_package(PkgConfig REQUIRED)
+
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 add_library(test_support OBJECT support/main.cpp support/support.cpp support/spy_backend.cpp)

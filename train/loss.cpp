@@ -9,10 +9,16 @@ namespace stoker {
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
   detail::require_dtype("cross_entropy", logits);
+  if (logits.rank() == 2 && logits.count() > 0 && labels.shape() == logits.shape() &&
+      labels.dtype() == DType::Float32) {
+    return -mean(sum(labels * log_softmax(logits), {1}));
+  }
   if (logits.rank() != 2 || logits.count() == 0 || labels.shape() != Shape{logits.size(0)} ||
       is_floating(labels.dtype())) {
-    fail("cross_entropy takes logits [N, C] and integer labels [N], and got {} and {} {}",
-         logits.shape(), labels.dtype(), labels.shape());
+    fail(
+        "cross_entropy takes logits [N, C] and integer labels [N] or float32 shares [N, C], and "
+        "got {} and {} {}",
+        logits.shape(), labels.dtype(), labels.shape());
   }
   const Tensor losses = empty(labels.shape(), DType::Float32, logits.device());
   const Tensor slopes = empty(logits.shape(), DType::Float32, logits.device());

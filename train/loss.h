@@ -5,7 +5,7 @@
 namespace stoker {
 
 /// The mean over the batch of -log softmax(logits)[label], for logits [N, C] and integer labels
-/// [N].
+/// [N]. Labels may also be float32 [N, C]: each class's share, as `MixUp` and `CutMix` give.
 Tensor cross_entropy(const Tensor& logits, const Tensor& labels);
 
 }  // namespace stoker

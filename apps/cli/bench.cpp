@@ -1,158 +1,179 @@
-#include <stoker/dataloader/dataloader.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/resources.h>
 
+#include "advice.h"
 #include "commands.h"
 #include "data_flags.h"
-#include "digest.h"
 #include "terminal.h"
 
 #include <nlohmann/json.hpp>
-
-#include <chrono>
-#include <cmath>
 
 namespace stoker::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-class Stopwatch {
- public:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
-struct Timing {
-  std::int64_t samples = 0;
-  double seconds = 0;
-  std::string digest = {};
-
-  double rate() const { return static_cast<double>(samples) / seconds; }
-  std::string text() const {
-    return fmt::format("{} samples in {}: {} samples/s", grouped(static_cast<double>(samples)),
-                       duration_text(seconds), grouped(rate()));
-  }
-};
-
-constexpr std::size_t most_listed = 10'000;
-
-struct Measurements {
-  std::vector<Timing> epochs;  // Under --seconds, no more than `most_listed`.
-  Timing first;
-  Timing later;
-  double first_batch_seconds = 0;
-  double seconds = 0;
-};
-
-Measurements measure(DataLoader<>& loader, Device device, std::int64_t epochs, double seconds,
-                     bool with_digest) {
-  Measurements result;
-  const Stopwatch whole;
-  bool in_time = true;
-  for (std::int64_t epoch = 0; epoch < epochs && in_time; ++epoch) {
-    const Stopwatch watch;
-    Digest digest;
-    Timing timing;
-    for (const auto& batch : loader) {
-      if (epoch == 0 && timing.samples == 0) result.first_batch_seconds = whole.seconds();
-      if (with_digest) digest.add(batch);
-      timing.samples += batch.size();
-      in_time = whole.seconds() < seconds;
-      if (!in_time) break;
-    }
-    device.synchronize();
-    timing.seconds = watch.seconds();
-    auto& total = epoch == 0 ? result.first : result.later;
-    total = {total.samples + timing.samples, total.seconds + timing.seconds};
-    if (with_digest) timing.digest = digest.text();
-    if (std::isinf(seconds) || result.epochs.size() < most_listed) result.epochs.push_back(timing);
-  }
-  result.seconds = whole.seconds();
-  return result;
+void add_bench_flags(Flags& flags) {
+  flags.group("Measuring");
+  flags.add("epochs", "N", "Passes over the data", "3");
+  flags.add("seconds", "X", "Run for this long, in place of --epochs");
+  flags.add("step-ms", "X",
+            "Sleep after each batch, as a training step would, and report the stall");
+  flags.add_switch("cold", "Drop the files from the page cache before each epoch");
+  flags.add_switch("read-only", "Time the storage alone: read, and do not decode");
+  flags.add_switch("sweep", "Try several numbers of workers, and report on the best");
+  flags.add("trace", "FILE", "Write a timeline as JSON, for Perfetto");
+  flags.add_switch("digest", "Hash every byte of each epoch, in order");
+  add_data_flags(flags, true);
 }
 
-Json to_json(const std::vector<Timing>& epochs) {
-  Json list = Json::array();
-  for (const auto& epoch : epochs) {
-    list.push_back({{"samples", epoch.samples},
-                    {"seconds", epoch.seconds},
-                    {"samples_per_second", epoch.rate()}});
-    if (!epoch.digest.empty()) list.back()["digest"] = epoch.digest;
+BenchSettings read_bench_flags(const Flags& flags) {
+  flags.refuse_both("epochs", "seconds");
+  flags.refuse_both("sweep", "workers");
+  flags.refuse_both("read-only", "digest");
+  BenchSettings settings{.digest = flags.given("digest"),
+                         .cold = flags.given("cold"),
+                         .read_only = flags.given("read-only"),
+                         .trace = flags.text("trace")};
+  if (flags.given("seconds")) {
+    settings.seconds = flags.number("seconds");
+  } else {
+    settings.epochs = flags.integer("epochs", 1);
   }
-  return list;
+  if (flags.given("step-ms")) settings.step_seconds = std::min(flags.number("step-ms"), 1e9) / 1000;
+  return settings;
 }
 
-std::string name_bottleneck(const DataLoader<>& loader, double seconds) {
-  const LoaderStatistics statistics = loader.statistics();
-  const double busy = statistics.work_seconds / (seconds * std::max(loader.workers(), 1));
-  if (statistics.wait_seconds < seconds / 2) {
-    return "The consumer: it spent more time on its batches than waiting for them.";
+/// Powers of two, the cores, and twice the cores, which pays where reads wait.
+std::vector<int> worker_counts() {
+  std::vector<int> counts{0};
+  for (int count = 1; count < thread_budget(); count *= 2) counts.push_back(count);
+  counts.insert(counts.end(), {thread_budget(), std::min(2 * thread_budget(), max_threads)});
+  return counts;
+}
+
+/// Gives the fewest workers that come within 3% of the best rate.
+int sweep(const Dataset& dataset, LoaderOptions loading, BenchSettings settings,
+          const Report& report, Json& rows) {
+  settings.trace.clear();
+  std::vector<std::pair<int, double>> rates;
+  for (const int workers : worker_counts()) {
+    loading.workers = workers;
+    const double rate =
+        rates.emplace_back(workers, run_bench(dataset, loading, settings).steady_rate()).second;
+    report.line(fmt::format("--workers {:<3} {} samples/s", workers, grouped(rate)));
+    rows.push_back({{"workers", workers}, {"samples_per_second", rate}});
   }
-  if (busy < 0.5) {
-    return fmt::format(
-        "Handing batches over: workers were busy {:.0f}% of the time. A larger "
-        "--batch-size may help.",
-        100 * busy);
+  const double best = std::ranges::max(rates, {}, &std::pair<int, double>::second).second;
+  return std::ranges::find_if(rates, [&](const auto& entry) { return entry.second >= 0.97 * best; })
+      ->first;
+}
+
+std::string text_of(const Timing& timing) {
+  return fmt::format("{} samples in {}: {} samples/s", grouped(static_cast<double>(timing.samples)),
+                     duration_text(timing.seconds), grouped(timing.rate()));
+}
+
+void print(const Report& report, const BenchResult& result, const BenchSettings& settings) {
+  const LoaderStatistics& s = result.statistics;
+  report.line("First epoch   " + text_of(result.first));
+  if (result.later.samples > 0) report.line("Later epochs  " + text_of(result.later));
+  for (std::size_t i = 0; settings.digest && i < result.epochs.size(); ++i) {
+    report.line(fmt::format("Digest {:<6} {}", i + 1, result.epochs[i].digest));
   }
-  return fmt::format(
-      "Making batches: workers were busy {:.0f}% of the time. More --workers help "
-      "if there are cores for them.",
-      100 * busy);
+  const auto per_second = [&](std::int64_t bytes) {
+    return bytes_text(static_cast<double>(bytes) / s.seconds);
+  };
+  report.line(fmt::format("Bytes         {}/s read, {}/s delivered", per_second(s.bytes_read),
+                          per_second(s.bytes)));
+  const auto wait = [&](double share) { return 1000 * s.waits.quantile(share); };
+  report.line(
+      fmt::format("Batch latency median {:.2f} ms, 90% {:.2f} ms, 99% {:.2f} ms, longest {:.2f} ms",
+                  wait(0.5), wait(0.9), wait(0.99), wait(1)));
+  const auto each = [&](double seconds) { return 1e6 * seconds / static_cast<double>(s.samples); };
+  report.line(fmt::format(
+      "Each sample   read {:.2f} us, decode {:.2f} us, transform {:.2f} us, upload {:.2f} us",
+      each(s.read_seconds), each(s.decode_seconds), each(s.transform_seconds),
+      each(s.upload_seconds)));
+  if (settings.step_seconds > 0) {
+    report.line(fmt::format("Stall         {:.1f}% of the time, beside steps of {} ms",
+                            100 * s.wait_seconds / s.seconds, 1000 * settings.step_seconds));
+  }
+  if (s.cache_bytes > 0) {
+    report.line(fmt::format(
+        "Cache         {}{}, which served {:.0f}% of the samples",
+        bytes_text(static_cast<double>(s.cache_bytes)), s.cache_is_full ? " (full)" : "",
+        100.0 * static_cast<double>(s.cache_hits) / static_cast<double>(s.samples)));
+  }
+}
+
+Json to_json(const BenchResult& result, double open_seconds) {
+  Json epochs = Json::array();
+  for (const auto& epoch : result.epochs) {
+    epochs.push_back({{"samples", epoch.samples},
+                      {"seconds", epoch.seconds},
+                      {"samples_per_second", epoch.rate()}});
+    if (!epoch.digest.empty()) epochs.back()["digest"] = epoch.digest;
+  }
+  const LoaderStatistics& s = result.statistics;
+  return {{"epochs", epochs},
+          {"first_batch_seconds", s.first_batch_seconds},
+          {"bytes_per_second", static_cast<double>(s.bytes) / s.seconds},
+          {"read_bytes_per_second", static_cast<double>(s.bytes_read) / s.seconds},
+          {"batch_latency_seconds",
+           {{"p50", s.waits.quantile(0.5)},
+            {"p90", s.waits.quantile(0.9)},
+            {"p99", s.waits.quantile(0.99)},
+            {"max", s.waits.quantile(1)}}},
+          {"stall", s.wait_seconds / s.seconds},
+          {"workers", s.workers},
+          {"cache", {{"bytes", s.cache_bytes}, {"hits", s.cache_hits}, {"full", s.cache_is_full}}},
+          {"stages",
+           {{"open", open_seconds},
+            {"read", s.read_seconds},
+            {"decode", s.decode_seconds},
+            {"transform", s.transform_seconds},
+            {"upload", s.upload_seconds},
+            {"wait", s.wait_seconds},
+            {"consume", s.seconds - s.wait_seconds}}}};
 }
 
 }  // namespace
 
 void bench(std::span<char*> arguments) {
-  Flags flags("bench", "Times the loader on DATA, with a consumer that does nothing.", {"DATA"});
-  flags.group("Measuring");
-  flags.add("epochs", "N", "Passes over the data", "3");
-  flags.add("seconds", "X", "Run for this long, in place of --epochs");
-  flags.add_switch("digest", "Hash every byte of each epoch, in order");
-  add_data_flags(flags, true);
+  Flags flags("bench", "Times the loader on DATA, and names the bottleneck.", {"DATA"});
+  add_bench_flags(flags);
   if (!flags.parse(arguments)) return;
-  flags.refuse_both("epochs", "seconds");
-  const bool timed = flags.given("seconds");
-  const auto epochs = timed ? INT64_MAX : flags.integer("epochs", 1);
-  const double seconds = timed ? flags.number("seconds") : HUGE_VAL;
-  const DataSettings settings = read_data_flags(flags, true);
+  const BenchSettings settings = read_bench_flags(flags);
+  DataSettings data = read_data_flags(flags, true);
 
   const Stopwatch opening;
-  const Dataset dataset = open(flags.operand(0), settings.open);
+  const Dataset dataset = open(flags.operand(0), data.open);
   const double open_seconds = opening.seconds();
-  DataLoader loader(dataset, settings.loader);
-  const auto result =
-      measure(loader, settings.loader.device, epochs, seconds, flags.given("digest"));
-  const LoaderStatistics statistics = loader.statistics();
-  const auto peak_memory = peak_memory_bytes();
-  const auto bottleneck = name_bottleneck(loader, result.seconds);
-
-  const Report report(flags.given("json"));
-  report.line(fmt::format("Loader        batches of {} to {}, workers: {}",
-                          settings.loader.batch_size, to_string(settings.loader.device),
-                          loader.workers()));
-  report.line(fmt::format("Start         {} to open, {:.2f} ms more to the first batch",
-                          duration_text(open_seconds), 1000 * result.first_batch_seconds));
-  report.line("First epoch   " + result.first.text());
-  if (result.later.samples > 0) report.line("Later epochs  " + result.later.text());
-  for (std::size_t i = 0; flags.given("digest") && i < result.epochs.size(); ++i) {
-    report.line(fmt::format("Digest {:<6} {}", i + 1, result.epochs[i].digest));
+  if ((settings.cold || settings.read_only) && !dataset.field("image").varies()) {
+    data.open.tell(
+        "This format is read into memory when it is opened, so its epochs read no files.");
   }
-  report.line(fmt::format("Peak memory   {} MB", peak_memory / 1'000'000));
+  const Report report(flags.given("json"));
+  Json rows = Json::array();
+  if (flags.given("sweep"))
+    data.loader.workers = sweep(dataset, data.loader, settings, report, rows);
+  const BenchResult result = run_bench(dataset, data.loader, settings);
+  const auto peak_memory = peak_memory_bytes();
+  const auto bottleneck = advise(result.statistics, dataset, data.loader, settings);
+
+  report.line(fmt::format("Loader        batches of {} to {}, workers: {}", data.loader.batch_size,
+                          to_string(data.loader.device), result.statistics.workers));
+  report.line(fmt::format("Start         {} to open, {:.2f} ms more to the first batch",
+                          duration_text(open_seconds),
+                          1000 * result.statistics.first_batch_seconds));
+  print(report, result, settings);
+  report.line("Peak memory   " + bytes_text(static_cast<double>(peak_memory)));
   report.line("Bottleneck    " + bottleneck);
-  report.finish({{"epochs", to_json(result.epochs)},
-                 {"first_batch_seconds", result.first_batch_seconds},
-                 {"peak_memory_bytes", peak_memory},
-                 {"workers", loader.workers()},
-                 {"stages",
-                  {{"open", open_seconds},
-                   {"make", statistics.work_seconds},
-                   {"wait", statistics.wait_seconds},
-                   {"consume", result.seconds - statistics.wait_seconds}}},
-                 {"bottleneck", bottleneck}});
+  Json json = to_json(result, open_seconds);
+  json.update({{"peak_memory_bytes", peak_memory}, {"bottleneck", bottleneck}});
+  if (flags.given("sweep")) json["sweep"] = rows;
+  report.finish(json);
 }
 
 }  // namespace stoker::cli

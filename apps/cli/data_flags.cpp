@@ -1,5 +1,7 @@
 #include "data_flags.h"
 
+#include <stoker/dataset/internal/files.h>
+#include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
 
@@ -8,6 +10,37 @@
 #include <algorithm>
 
 namespace stoker::cli {
+namespace {
+
+std::vector<std::string> read_classes(const Flags& flags) {
+  const std::string text = flags.text("classes");
+  std::error_code no_file;
+  const bool is_file =
+      text.find(',') == std::string::npos || std::filesystem::is_regular_file(text, no_file);
+  std::string list = !text.empty() && is_file ? without_byte_order_mark(read_file(text)) : text;
+  if (list.find('\0') != std::string::npos) fail("{} is not UTF-8 text; save it as that", text);
+  std::ranges::replace(list, '\r', '\n');
+  auto classes = split_trimmed(list, is_file ? '\n' : ',');
+  std::erase(classes, "");
+  if (classes.empty() && !text.empty()) fail("--classes: {} names no class", text);
+  return classes;
+}
+
+ImageOptions read_image_options(const Flags& flags) {
+  ImageOptions options{.channels = std::stoi(flags.choice("channels", {"1", "3", "4"})),
+                       .depth = flags.choice("depth", {"8", "16"}) == "16" ? 16 : 8};
+  for (const auto& word : flags.given("planes") ? split_trimmed(flags.text("planes"), ',')
+                                                : std::vector<std::string>()) {
+    const auto plane = whole_number(word);
+    if (!plane || *plane > INT32_MAX)
+      throw UsageError("--planes is '" + flags.text("planes") +
+                       "', and must be page numbers from 0, as in 0,2,3");
+    options.planes.push_back(static_cast<int>(*plane));
+  }
+  return options;
+}
+
+}  // namespace
 
 void add_data_flags(Flags& flags, bool shuffles) {
   flags.group("Data");
@@ -18,7 +51,16 @@ void add_data_flags(Flags& flags, bool shuffles) {
   flags.add("seed", "N", "Decides everything that is random", "0");
   flags.add_switch("shuffle", shuffles ? "A new order each epoch (the default)" : "A random order");
   flags.add_switch("no-shuffle", shuffles ? "Keep the order" : "Keep the order (the default)");
-  flags.add("transform", "LIST", "As in normalize=0.286:0.353; 'none' for none");
+  flags.add("transform", "LIST", "As in random_resized_crop=224,flip,normalize; 'none' for none");
+  flags.group("Image files");
+  flags.add("classes", "LIST|FILE",
+            "The classes in order, as a,b,c or one a line (default: sorted)");
+  flags.add("channels", "N", "1 for grey, 3 for RGB or 4 for RGBA", "3");
+  flags.add("depth", "BITS", "8 or 16 (default: 8, but train keeps 16)");
+  flags.add("planes", "LIST", "The pages of multi-page TIFFs to read, as in 0 or 0,2,3");
+  flags.add("views", "N", "Independently transformed copies of each image", "1");
+  flags.add("cache", "SIZE",
+            "Keep decoded images: a size, auto or off (default: off, but train's is auto)");
   flags.group("Machine");
   flags.add("device", "NAME", "cpu, cuda or cuda:N", "cpu");
   flags.add("precision", "NAME", "float32, or tf32 for quicker products on a GPU", "float32");
@@ -36,11 +78,19 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
   DataSettings settings{
       {.split = flags.text("split"),
        .format = flags.choice("format", format_names()),
+       .images = read_image_options(flags),
+       .classes = read_classes(flags),
        .notify = [](const std::string& notice) { print_line(stderr, notice); }},
       {.batch_size = flags.integer("batch-size", 1),
        .shuffle = flags.given("shuffle") || (shuffles && !flags.given("no-shuffle")),
        .seed = static_cast<std::uint64_t>(flags.integer("seed", 0)),
-       .transform = read_transforms(flags, "transform")}};
+       .transform = read_transforms(flags, "transform"),
+       .views = static_cast<int>(flags.integer("views", 1, 64))},
+      flags.given("depth")};
+  if (flags.given("cache") && flags.text("cache") != "off") {
+    settings.loader.cache_bytes =
+        flags.text("cache") == "auto" ? automatic_cache_bytes() : flags.bytes("cache");
+  }
   if (flags.given("workers")) settings.loader.workers = flags.integer("workers", 0, max_threads);
   if (flags.given("threads")) {
     set_thread_budget(static_cast<int>(flags.integer("threads", 1, max_threads)));
@@ -54,6 +104,8 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
   settings.loader.device.backend().allow_tf32(tf32);
   return settings;
 }
+
+std::int64_t automatic_cache_bytes() { return std::max<std::int64_t>(available_memory() / 2, 0); }
 
 std::string validation_split(const std::string& data, const OpenOptions& options) {
   const auto splits = list_splits(data, options);

@@ -13,12 +13,16 @@ void add_data_flags(Flags& flags, bool shuffles);
 struct DataSettings {
   OpenOptions open;
   LoaderOptions loader;
+  bool has_depth = false;  // Whether the depth is settled, or `train` may choose it.
 };
 
 /// Reads them, and sets the CPU budget and the device's precision as they say.
 DataSettings read_data_flags(const Flags& flags, bool shuffles);
 
 Transforms read_transforms(const Flags& flags, const std::string& name);
+
+/// What `--cache auto` stands for: half of the memory that is free.
+std::int64_t automatic_cache_bytes();
 
 /// "val", or else "test", or "" if the data has neither.
 std::string validation_split(const std::string& data, const OpenOptions& options);

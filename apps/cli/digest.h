@@ -14,6 +14,7 @@ class Digest {
   ~Digest();
 
   void add(const RecordBatch& batch);
+  void add(std::span<const std::byte> bytes);
   /// 16 hexadecimal digits.
   std::string text() const;
 

@@ -17,7 +17,11 @@ std::pair<Dataset, std::string> open_part(const std::string& data, OpenOptions o
                                           const Run& run) {
   const bool chosen = !options.split.empty();
   if (!chosen) options.split = validation_split(data, options);
-  const Dataset dataset = open(data, options);
+  Dataset dataset = open(data, options);
+  if (!chosen && !options.split.empty() && !run.held_out.empty() && !dataset.has_field("label")) {
+    options.split.clear();  // As in training, a test split with no labels is passed over.
+    dataset = open(data, options);
+  }
   if (!chosen && !run.held_out.empty() && fingerprint(dataset) == run.data_fingerprint) {
     return {dataset.select(run.held_out), "held-out"};
   }
@@ -33,16 +37,20 @@ void eval(std::span<char*> arguments) {
               {"RUN", "DATA"});
   add_data_flags(flags, false);
   if (!flags.parse(arguments)) return;
+  for (const char* name : {"classes", "channels", "depth", "views"}) {
+    if (flags.given(name)) throw UsageError(fmt::format("--{} is decided by the run", name));
+  }
   DataSettings settings = read_data_flags(flags, false);
 
-  const Run run = load_run(flags.operand(0));
+  Run run = load_run(flags.operand(0));
+  if (flags.given("planes")) run.images.planes = settings.open.images.planes;
   Sequential model = run.make_model();
   load_weights(model, flags.operand(0));
   model.to(settings.loader.device);
 
-  const auto [dataset, part] = open_part(flags.operand(1), settings.open, run);
-  run.check_fits(dataset, flags.operand(1));
+  const auto [dataset, part] = open_part(flags.operand(1), run.opening(settings.open), run);
   if (!flags.given("transform")) settings.loader.transform = run.validation_transform;
+  run.check_fits(dataset, settings.loader.transform, flags.operand(1));
   DataLoader loader(dataset, settings.loader);
   const Evaluation result = evaluate(model, loader);
   const double accuracy = result.accuracy.value_or(0);

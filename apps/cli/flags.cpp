@@ -1,5 +1,6 @@
 #include "flags.h"
 
+#include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 
 #include <cxxopts.hpp>
@@ -135,6 +136,22 @@ double Flags::number(const std::string& name) const {
     refuse("--{} is '{}', and must be a number from 0 up, such as 0.003 or 3e-3", name, text(name));
   }
   return value;
+}
+
+std::int64_t Flags::bytes(const std::string& name) const {
+  const std::string size = lower_case(text(name));
+  const auto digits = std::min(size.find_first_not_of("0123456789."), size.size());
+  std::string unit = split_trimmed(size.substr(digits), '\0')[0];
+  if (unit.ends_with('b')) unit.pop_back();
+  const bool is_binary = unit.size() == 2 && unit[1] == 'i';
+  const auto power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+  double value = 0;
+  if (!parse_whole(size.substr(0, digits), value) ||
+      (!unit.empty() && (power == 0 || (unit.size() > 1 && !is_binary)))) {
+    refuse("--{} is '{}', and must be a size such as 500M, 1.5G or 2GiB", name, text(name));
+  }
+  return static_cast<std::int64_t>(
+      std::min(value * std::pow(is_binary ? 1024 : 1000, power), 1e18));
 }
 
 }  // namespace stoker::cli

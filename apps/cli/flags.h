@@ -53,6 +53,8 @@ class Flags {
                        std::int64_t most = INT64_MAX) const;
   /// Finite, and not negative.
   double number(const std::string& name) const;
+  /// As in 500M, 1.5GB or 2GiB.
+  std::int64_t bytes(const std::string& name) const;
 
  private:
   struct State;

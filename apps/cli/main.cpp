@@ -2,13 +2,11 @@
 
 #include "commands.h"
 #include "flags.h"
+#include "interrupt.h"
 #include "terminal.h"
-
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 
 namespace stoker::cli {
 namespace {
@@ -20,19 +18,22 @@ struct Command {
   void (*run)(std::span<char*>);
 };
 
-constexpr std::array<Command, 3> commands{{
+constexpr std::array<Command, 5> commands{{
     {"train", "DATA", "Train a classifier and save it in a run folder", train},
     {"eval", "RUN DATA", "Measure a trained model's loss and accuracy", eval},
-    {"bench", "DATA", "Time the loader", bench},
+    {"inspect", "DATA", "Say what the data holds, check it, or draw a batch", inspect},
+    {"bench", "DATA", "Time the loader, and name the bottleneck", bench},
+    {"convert", "DATA OUT", "Write the data as OUT.npz, or as shards OUT.tar", convert},
 }};
 
 void print_help() {
   fmt::print("Stoker keeps training loops fed.\n\nUsage:\n");
   for (const auto& [name, operands, summary, run] : commands) {
-    fmt::print("  stoker {:<5} {:<10} {}\n", name, operands, summary);
+    fmt::print("  stoker {:<7} {:<10} {}\n", name, operands, summary);
   }
   fmt::print(
-      "\nDATA is a file, a folder, or one of fashion-mnist, mnist and cifar10.\n"
+      "\nDATA is a folder of images, tar shards, IDX or CIFAR files, or one of fashion-mnist, "
+      "mnist and cifar10.\n"
       "'stoker COMMAND --help' lists a command's flags. To begin: stoker train fashion-mnist\n");
 }
 
@@ -53,19 +54,12 @@ void dispatch(std::span<char*> arguments) {
   }
 }
 
-/// Every file is written whole or not at all, so there is nothing to finish.
-void leave_at_once(int /*signal*/) {
-  constexpr std::string_view message = "\nstoker: interrupted\n";
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
-  _exit(130);
-}
-
 }  // namespace
 }  // namespace stoker::cli
 
 int main(int count, char** arguments) {
   using namespace stoker::cli;
-  std::signal(SIGINT, leave_at_once);
+  leave_on_interrupt();
   const auto report = [](const char* what, int status) {
     print_line(stderr, std::string("stoker: ") + what);
     return status;
@@ -73,6 +67,8 @@ int main(int count, char** arguments) {
   try {
     dispatch(std::span(arguments, count).subspan(1));
     return 0;
+  } catch (const Interrupted&) {
+    leave_interrupted();
   } catch (const UsageError& error) {
     return report(error.what(), 2);
   } catch (const std::bad_alloc&) {

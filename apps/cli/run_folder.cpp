@@ -33,10 +33,13 @@ Run parse_run(const Json& json) {
          json.at("version").dump(), format_version);
   }
   const Json& input = json.at("input");
+  const Json& images = json.at("images");
   return {.model = json.at("model"),
           .input = {input.at("name"), dtype_named(input.at("dtype")),
                     Shape(input.at("shape").get<std::vector<std::int64_t>>())},
+          .images = {images.at("channels"), images.at("depth"), images.at("planes")},
           .classes = json.at("classes"),
+          .training_transform = parse_transforms(json.at("transform").get<std::string>()),
           .validation_transform = parse_transforms(json.at("val_transform").get<std::string>()),
           .data_fingerprint = json.value("held_out_from", "")};
 }
@@ -55,12 +58,30 @@ Sequential Run::make_model(std::uint64_t seed) const {
   return stoker::make_model(model, input.shape, std::ssize(classes), seed);
 }
 
-void Run::check_fits(const Dataset& dataset, const std::string& name) const {
+OpenOptions Run::opening(OpenOptions options) const {
+  options.images = images;
+  options.classes = classes;
+  return options;
+}
+
+Field input_of(const Dataset& dataset, const Transforms& transforms) {
+  return {"image", dataset.field("image").dtype,
+          get_transformed(dataset, 0, transforms)["image"].shape()};
+}
+
+void require_labels(const Dataset& dataset, const std::string& name) {
   if (dataset.size() == 0) fail("{} has no samples", name);
-  if (!dataset.has_field("label")) fail("{} has no labels; is its labels file missing?", name);
-  if (dataset.field(input.name) != input) {
-    fail("{} has {}, but the model takes {}", name, dataset.field(input.name), input);
-  }
+  if (dataset.has_field("label")) return;
+  fail("{} has no labels; {}", name,
+       dataset.field("image").varies() ? "put the images of each class into a folder of its name"
+                                       : "is its labels file missing?");
+}
+
+void Run::check_fits(const Dataset& dataset, const Transforms& transforms,
+                     const std::string& name) const {
+  require_labels(dataset, name);
+  if (const Field found = input_of(dataset, transforms); found != input)
+    fail("{} has {}, but the model takes {}", name, found, input);
   const auto highest = std::ranges::max(read_labels(dataset));
   if (highest >= std::ssize(classes)) {
     fail("{} has the label {}, but the model's last class is {}", name, highest,
@@ -99,7 +120,12 @@ void RunFolder::save(const Run& run, const Module& model, const Json& history) c
              {{"name", run.input.name},
               {"dtype", to_string(run.input.dtype)},
               {"shape", std::vector(run.input.shape.begin(), run.input.shape.end())}}},
+            {"images",
+             {{"channels", run.images.channels},
+              {"depth", run.images.depth},
+              {"planes", run.images.planes}}},
             {"classes", run.classes},
+            {"transform", to_string(run.training_transform)},
             {"val_transform", to_string(run.validation_transform)}};
   if (!run.held_out.empty()) json["held_out_from"] = run.data_fingerprint;
   json.update(history);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataset/internal/files.h>
+#include <stoker/dataset/open.h>
 #include <stoker/dataset/transform.h>
 #include <stoker/train/layers.h>
 
@@ -14,17 +15,28 @@ namespace stoker::cli {
 /// What it takes to use a run's weights again.
 struct Run {
   std::string model;
-  Field input;
+  Field input;  // The images' type as they are read, and their shape as the model gets them.
+  ImageOptions images;
   std::vector<std::string> classes;
+  Transforms training_transform;
   Transforms validation_transform;
   /// If training held samples out: their indices, and the fingerprint of the data they are from.
   std::vector<std::int64_t> held_out;
   std::string data_fingerprint;
 
   Sequential make_model(std::uint64_t seed = 0) const;
-  /// Throws unless the model can take these samples and knows their labels.
-  void check_fits(const Dataset& dataset, const std::string& name) const;
+  /// The options under which other data is decoded and numbered as this run's was.
+  OpenOptions opening(OpenOptions options) const;
+  /// Throws unless the model can take these samples, after `transforms`, and knows their labels.
+  void check_fits(const Dataset& dataset, const Transforms& transforms,
+                  const std::string& name) const;
 };
+
+/// What `Run::input` is for this data.
+Field input_of(const Dataset& dataset, const Transforms& transforms);
+
+/// Throws unless it has samples, and they have labels.
+void require_labels(const Dataset& dataset, const std::string& name);
 
 /// A folder that this process alone may write a run into.
 class RunFolder {

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <fstream>
 
 namespace stoker::cli {
 namespace {
@@ -58,6 +57,12 @@ void ProgressBar::show(std::string_view label, double share, std::string_view de
   shown_ = true;
 }
 
+void ProgressBar::show_now_and_then(std::string_view label, double share, double seconds_so_far) {
+  if (seconds_so_far < last_shown_ + 0.1) return;
+  last_shown_ = seconds_so_far;
+  show(label, share, duration_text(seconds_so_far * (1 - share) / share) + " left");
+}
+
 void ProgressBar::clear() {
   if (shown_) std::fputs(erase_line, stderr);
   shown_ = false;
@@ -77,14 +82,12 @@ std::string duration_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-std::int64_t peak_memory_bytes() {
-  // getrusage would count the memory of the process that started this one, too.
-  std::ifstream status("/proc/self/status");
-  std::int64_t kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kilobytes;
+std::string bytes_text(double bytes) {
+  for (const char* unit : {"B", "kB", "MB", "GB"}) {
+    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+    bytes /= 1000;
   }
-  return kilobytes * 1024;
+  return fmt::format("{:.1f} TB", bytes);
 }
 
 }  // namespace stoker::cli

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -25,6 +26,16 @@ class Report {
   bool json_;
 };
 
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
 /// A bar that redraws itself on standard error, if that is a terminal.
 class ProgressBar {
  public:
@@ -34,11 +45,14 @@ class ProgressBar {
   ~ProgressBar() { clear(); }
 
   void show(std::string_view label, double share, std::string_view details);
+  /// With the time left, and at most ten times a second.
+  void show_now_and_then(std::string_view label, double share, double seconds_so_far);
   void clear();
 
  private:
   bool enabled_;
   bool shown_ = false;
+  double last_shown_ = 0;
 };
 
 /// "60,000"
@@ -46,7 +60,7 @@ std::string grouped(double count);
 /// "0.8 s", "2 min 05 s" or "1 h 07 min"
 std::string duration_text(double seconds);
 
-/// The most memory that this process has held.
-std::int64_t peak_memory_bytes();
+/// "512 B", "38.5 MB"
+std::string bytes_text(double bytes);
 
 }  // namespace stoker::cli

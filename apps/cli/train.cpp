@@ -4,6 +4,7 @@
 #include <stoker/train/models.h>
 
 #include "commands.h"
+#include "preprocessing.h"
 #include "terminal.h"
 #include "training_data.h"
 
@@ -26,7 +27,8 @@ void add_train_flags(Flags& flags) {
   flags.add("weights", "FILE",
             "Start from safetensors, or from a run with its model and transform");
   flags.add("val", "DATA", "Validate on this (default: DATA's val or test split, else 20% of it)");
-  flags.add("val-transform", "LIST", "The transforms for validation (default: training's)");
+  flags.add("val-transform", "LIST",
+            "The transforms for validation (default: training's, without augmentation)");
   flags.add_switch("drop-last", "Leave out a short last batch");
   flags.add("out", "DIR", "The run folder (default: a new one under runs/)");
   flags.add_switch("overwrite", "Replace the run that is in --out");
@@ -60,6 +62,50 @@ RunFolder claim_folder(const Flags& flags, const std::string& model) {
   auto path = std::filesystem::absolute(flags.operand(0)).lexically_normal();
   const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
   return RunFolder::numbered(name.substr(0, name.find('.', 1)) + '-' + model);
+}
+
+void inherit(const Run& earlier, const Flags& flags, DataSettings& settings) {
+  ImageOptions& images = settings.open.images;
+  if (!flags.given("channels")) images.channels = earlier.images.channels;
+  if (!flags.given("depth")) images.depth = earlier.images.depth;
+  if (!flags.given("planes")) images.planes = earlier.images.planes;
+  settings.has_depth = true;
+}
+
+/// Fills in the run's transforms and input.
+void choose_preprocessing(const Flags& flags, const TrainingData& data,
+                          const std::optional<Run>& earlier, Run& run) {
+  const bool inherits = earlier && !flags.given("transform");
+  run.training_transform = flags.given("transform") ? read_transforms(flags, "transform")
+                           : inherits               ? earlier->training_transform
+                                                    : choose_transforms(data.training, data.survey);
+  if (!flags.given("val-transform")) {
+    run.validation_transform =
+        inherits ? earlier->validation_transform : without_augmentation(run.training_transform);
+  }
+  run.input = input_of(data.training, run.training_transform);
+  run.check_fits(data.training, run.validation_transform,
+                 flags.operand(0) + ", after the transforms for validation,");
+  if (data.validation)
+    run.check_fits(*data.validation, run.validation_transform, data.validation_origin);
+}
+
+/// They share the cache's bytes by their numbers of samples.
+std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const TrainingData& data,
+                                                                  LoaderOptions loading,
+                                                                  const Run& run) {
+  std::optional<DataLoader<>> validation;
+  if (data.validation) {
+    const auto bytes = loading.cache_bytes / (data.training.size() + data.validation->size()) *
+                       data.validation->size();
+    loading.cache_bytes -= bytes;
+    validation.emplace(*data.validation, LoaderOptions{.batch_size = loading.batch_size,
+                                                       .workers = loading.workers,
+                                                       .transform = run.validation_transform,
+                                                       .device = loading.device,
+                                                       .cache_bytes = bytes});
+  }
+  return {DataLoader(data.training, loading), std::move(validation)};
 }
 
 /// Shows a bar during each epoch, and a line after it.
@@ -112,6 +158,14 @@ Json to_json(const std::vector<EpochMetrics>& history) {
   return epochs;
 }
 
+std::string numbering_of(const std::vector<std::string>& classes) {
+  constexpr std::size_t most_shown = 12;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(classes.size(), most_shown); ++i)
+    text += fmt::format("{}{} {}", i > 0 ? ", " : "", i, classes[i]);
+  return text + (classes.size() > most_shown ? ", and more in run.json" : "");
+}
+
 void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
                const LoaderOptions& loading) {
   const auto count = [](std::int64_t n) { return grouped(static_cast<double>(n)); };
@@ -122,7 +176,14 @@ void introduce(const Report& report, const TrainingData& data, const Run& run, c
                   data.validation ? count(data.validation->size()) + ' ' + data.validation_name
                                   : "too few to validate on",
                   to_string(run.input), run.classes.size()));
-  report.line("Transform  " + (loading.transform.empty() ? "none" : to_string(loading.transform)));
+  report.line("Classes    " + numbering_of(run.classes));
+  const auto text = [](const Transforms& list) { return list.empty() ? "none" : to_string(list); };
+  report.line("Transform  " + text(run.training_transform));
+  if (run.validation_transform != run.training_transform)
+    report.line("Validation " + text(run.validation_transform));
+  if (loading.cache_bytes > 0)
+    report.line("Cache      up to " + bytes_text(static_cast<double>(loading.cache_bytes)) +
+                " of decoded images");
   report.line(fmt::format(
       "Model      {}, {} parameters, on {}{}", run.model, count(parameters),
       to_string(loading.device),
@@ -142,28 +203,24 @@ void train(std::span<char*> arguments) {
   Run run;
   run.model = flags.choice("model", model_names());
   run.validation_transform = read_transforms(flags, "val-transform");
-  const DataSettings settings = read_data_flags(flags, true);
+  if (flags.given("views"))
+    throw UsageError("--views is for your own trainers; train takes one view");
+  DataSettings settings = read_data_flags(flags, true);
 
-  const TrainingData data = open_training_data(flags.operand(0), flags.text("val"), settings, run);
-  LoaderOptions loading = settings.loader;
-  loading.drop_last = flags.given("drop-last");
   // Weights fit the model and the preprocessing that they were trained with.
   std::optional<Run> earlier;
-  if (std::filesystem::is_directory(flags.text("weights")))
+  if (std::filesystem::is_directory(flags.text("weights"))) {
     earlier = load_run(flags.text("weights"));
-  if (!flags.given("transform")) {
-    loading.transform =
-        earlier ? earlier->validation_transform : Transforms{measure_normalize(data.training)};
+    inherit(*earlier, flags, settings);
   }
-  if (!flags.given("val-transform")) run.validation_transform = loading.transform;
-  DataLoader training(data.training, loading);
-  std::optional<DataLoader<>> validation;
-  if (data.validation) {
-    validation.emplace(*data.validation, LoaderOptions{.batch_size = loading.batch_size,
-                                                       .workers = loading.workers,
-                                                       .transform = run.validation_transform,
-                                                       .device = loading.device});
-  }
+  const TrainingData data = open_training_data(flags.operand(0), flags.text("val"), settings, run);
+  choose_preprocessing(flags, data, earlier, run);
+  LoaderOptions loading = settings.loader;
+  loading.drop_last = flags.given("drop-last");
+  loading.transform = run.training_transform;
+  if (!flags.given("cache")) loading.cache_bytes = automatic_cache_bytes();
+  if (data.survey.empty()) loading.cache_bytes = 0;
+  auto [training, validation] = make_loaders(data, loading, run);
 
   if (run.model.empty()) run.model = earlier ? earlier->model : default_model(run.input.shape);
   Sequential model = run.make_model(loading.seed);
@@ -186,7 +243,6 @@ void train(std::span<char*> arguments) {
                                {"seed", loading.seed},
                                {"shuffle", loading.shuffle},
                                {"drop_last", loading.drop_last},
-                               {"transform", to_string(loading.transform)},
                                {"optimizer", optimizer_choice.name},
                                {"lr", optimizer_choice.rate},
                                {"weight_decay", optimizer_choice.decay},
@@ -197,6 +253,8 @@ void train(std::span<char*> arguments) {
   report.finish({{"run", folder.path().string()},
                  {"model", run.model},
                  {"transform", to_string(loading.transform)},
+                 {"val_transform", to_string(run.validation_transform)},
+                 {"classes", run.classes},
                  {"epochs", epochs},
                  {"peak_memory_bytes", peak_memory_bytes()}});
 }

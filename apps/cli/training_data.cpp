@@ -1,6 +1,7 @@
 #include "training_data.h"
 
 #include <stoker/dataset/holdout.h>
+#include <stoker/dataset/survey.h>
 #include <stoker/device/internal/fail.h>
 
 #include "digest.h"
@@ -10,35 +11,39 @@ namespace {
 
 constexpr double held_out_share = 0.2;
 
-Dataset open_validation(const std::string& data, OpenOptions options, const Run& run) {
-  options.split = validation_split(data, options);
-  Dataset dataset = open(data, options);
-  run.check_fits(dataset, options.split.empty() ? data : data + " (" + options.split + ")");
-  return dataset;
-}
-
 }  // namespace
 
 TrainingData open_training_data(const std::string& data, const std::string& val,
                                 const DataSettings& settings, Run& run) {
-  const Dataset all = open(data, settings.open);
-  run.input = all.field("image");
+  Dataset all = open(data, settings.open);
+  require_labels(all, data);
   run.classes = all.classes();
-  run.check_fits(all, data);
   if (run.classes.size() < 2) fail("{} has only one class, so there is nothing to learn", data);
-  if (!val.empty()) return {all, open_validation(val, settings.open, run), "val"};
+  const auto survey = survey_images(all);
+  run.images = settings.open.images;
+  if (!settings.has_depth && std::ranges::count(survey, 16, &ImageInfo::depth) > 0)
+    run.images.depth = 16;
+  all = all.with_images(run.images);
 
   // Training on the validation split itself leaves it nothing to say.
   const auto& own = settings.open.split;
-  const auto split = validation_split(data, settings.open);
-  if (!split.empty() && (own.empty() || own.starts_with("train"))) {
-    return {all, open_validation(data, settings.open, run), split};
+  const std::string other = val.empty() ? data : val;
+  OpenOptions options = run.opening(settings.open);
+  options.split = validation_split(other, options);
+  if (!val.empty() || (!options.split.empty() && (own.empty() || own.starts_with("train")))) {
+    const Dataset validation = open(other, options);
+    // A competition's test split has no labels.
+    if (!val.empty() || validation.has_field("label")) {
+      return {all, validation, val.empty() ? options.split : "val",
+              options.split.empty() ? other : other + " (" + options.split + ")", survey};
+    }
   }
   auto holdout = stratified_holdout(all, held_out_share, settings.loader.seed);
-  if (holdout.held_out.empty()) return {all, std::nullopt, ""};
+  if (holdout.held_out.empty()) return {all, std::nullopt, "", "", survey};
   run.held_out = holdout.held_out;
   run.data_fingerprint = fingerprint(all);
-  return {all.select(std::move(holdout.kept)), all.select(std::move(holdout.held_out)), "held-out"};
+  return {all.select(std::move(holdout.kept)), all.select(std::move(holdout.held_out)), "held-out",
+          data, survey};
 }
 
 }  // namespace stoker::cli

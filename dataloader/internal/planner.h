@@ -1,7 +1,6 @@
 #pragma once
 
-#include <stoker/dataloader/message.h>
-#include <stoker/dataloader/options.h>
+#include <stoker/dataloader/engine.h>
 
 #include <cstdint>
 #include <vector>
@@ -23,7 +22,8 @@ class Planner {
   std::int64_t sequence(std::int64_t ticket) const { return ticket % batches_; }
   Progress progress(std::int64_t ticket) const;
   std::int64_t batch_size(std::int64_t ticket) const;
-  void plan(std::int64_t ticket, std::vector<std::int64_t>& indices) const;
+  /// The plan points into `indices`.
+  BatchPlan plan(std::int64_t ticket, std::vector<std::int64_t>& indices) const;
 
  private:
   std::int64_t samples_;

@@ -11,7 +11,7 @@ namespace stoker::detail {
 /// Timing decides how far ahead and in what portions, and never what a batch holds.
 class Prefetcher {
  public:
-  Prefetcher(int workers, std::int64_t prefetch_bytes, const Planner& planner,
+  Prefetcher(int workers, const LoaderOptions& options, const Planner& planner,
              const Pipeline& pipeline);
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
@@ -32,9 +32,11 @@ class Prefetcher {
 
  private:
   void top_up();
+  void submit(std::int64_t first, std::int64_t count);
 
   int worker_count_;
   std::int64_t most_ahead_;
+  const Planner& planner_;
   const Pipeline& pipeline_;
   std::uint64_t generation_ = 0;
   std::stop_source stop_;
@@ -42,7 +44,7 @@ class Prefetcher {
   std::int64_t horizon_;
   std::deque<std::optional<Envelope>> ahead_;  // One place for each batch asked for.
   bool front_is_ready_ = false;
-  Clock::duration batch_cost_ = std::chrono::milliseconds(1);
+  Clock::duration batch_cost_;
   Clock::duration waited_{};
   Workers workers_;
 };

@@ -3,22 +3,21 @@
 #include <stoker/dataloader/engine.h>
 #include <stoker/dataloader/internal/planner.h>
 #include <stoker/dataloader/internal/queue_slot.h>
+#include <stoker/dataloader/internal/shared_batch.h>
 
-#include <chrono>
 #include <memory>
 #include <vector>
 
 namespace stoker::detail {
 
-using Clock = std::chrono::steady_clock;
-
-/// Consecutive batches for one worker to make.
+/// Consecutive batches for one worker to make, or one batch to help with.
 struct Work {
   QueueSlot slot;
   std::uint64_t generation = 0;
   std::int64_t first_ticket = 0;
   std::int64_t count = 0;
   std::stop_token stop;
+  std::shared_ptr<SharedBatch> shared;
 };
 
 /// The queue keeps no order between workers and cannot be emptied of what is under way, so each
@@ -27,7 +26,8 @@ struct Envelope {
   QueueSlot slot;
   std::uint64_t generation = 0;
   std::int64_t ticket = 0;
-  Clock::duration cost{};
+  Effort effort;
+  std::vector<Span> spans;  // If the loader keeps a trace.
   Message<AnyBatch> message = Done{};
 };
 
@@ -36,7 +36,7 @@ struct Envelope {
 class Workers {
  public:
   /// With no threads, `collect` does the work itself. The planner and pipeline must outlive this.
-  Workers(int count, const Planner& planner, const Pipeline& pipeline);
+  Workers(int count, bool traces, const Planner& planner, const Pipeline& pipeline);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   /// Waits for the threads: stop their work first.

@@ -1,6 +1,9 @@
+#include <stoker/dataset/codecs/decoder.h>
 #include <stoker/dataset/formats/formats.h>
+#include <stoker/dataset/formats/names.h>
 #include <stoker/dataset/internal/bundle.h>
 #include <stoker/dataset/internal/files.h>
+#include <stoker/dataset/internal/tar_reader.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/creation.h>
@@ -128,9 +131,21 @@ bool is_archive(const std::string& name) {
   return name.ends_with(".tar.gz") || name.ends_with(".tgz") || name.ends_with(".tar");
 }
 
+/// As shards that were converted from CIFAR do.
+bool starts_with_an_image(const fs::path& archive) {
+  TarReader tar(archive);
+  for (int i = 0; i < 4; ++i) {
+    const auto member = tar.next();
+    if (!member || member->name.ends_with(".bin")) break;
+    if (image::is_image_extension(extension_of(member->name))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-Splits find_cifar(const fs::path& path, bool insist) {
+Splits find_cifar(const fs::path& path, const OpenOptions& options) {
+  const bool insist = !options.format.empty();
   Splits splits;
   const std::string name = path.filename();
   if (is_directory(path)) {
@@ -144,9 +159,10 @@ Splits find_cifar(const fs::path& path, bool insist) {
     // The published archives, and the folders that they unpack to.
     for (const char* inner : {"cifar-10-batches-bin", "cifar-100-binary", "cifar-10-binary.tar.gz",
                               "cifar-100-binary.tar.gz", "cifar-10-batches-py"}) {
-      if (splits.empty() && exists(path / inner)) splits = find_cifar(path / inner, insist);
+      if (splits.empty() && exists(path / inner)) splits = find_cifar(path / inner, options);
     }
-  } else if (is_archive(name) && (insist || name.find("cifar") != std::string::npos)) {
+  } else if (is_archive(name) &&
+             (insist || (name.find("cifar") != std::string::npos && !starts_with_an_image(path)))) {
     for (const char* split : {"train", "test"})
       splits[split] = [=] { return load_split(path, split); };
   } else if (insist || path.extension() == ".bin") {

@@ -1,3 +1,4 @@
+#include <stoker/dataset/formats/classes.h>
 #include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/in_memory.h>
 #include <stoker/device/internal/fail.h>
@@ -13,7 +14,6 @@ std::string split_named(std::string_view word) {
 
 Dataset labelled_images(const Tensor& images, const Tensor& labels,
                         std::vector<std::string> classes, const std::string& origin) {
-  constexpr std::int64_t most_classes = 1'000'000;
   const auto limit = classes.empty() ? most_classes : std::ssize(classes);
   const Tensor numbers = labels.to(DType::Int64).contiguous();
   std::int64_t sample = 0;

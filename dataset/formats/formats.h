@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stoker/dataset/dataset.h>
+#include <stoker/dataset/open.h>
 
 #include <filesystem>
 #include <functional>
@@ -12,10 +12,14 @@ namespace stoker {
 /// How to load each split: "train", "val", "test", or "" for data that is in one piece.
 using Splits = std::map<std::string, std::function<Dataset()>>;
 
-// Each gives no splits if the path, which exists, is not in its format. `insist` says that the user
-// named the format, so that a file is taken whatever it looks like.
-Splits find_idx(const std::filesystem::path& path, bool insist);
-Splits find_cifar(const std::filesystem::path& path, bool insist);
+// Each gives no splits if the path is not in its format. If the options name a format, it is this
+// one, and a file is taken whatever it looks like. Only a set of shards may not exist.
+Splits find_idx(const std::filesystem::path& path, const OpenOptions& options);
+Splits find_cifar(const std::filesystem::path& path, const OpenOptions& options);
+Splits find_mask_folders(const std::filesystem::path& path, const OpenOptions& options);
+Splits find_class_folders(const std::filesystem::path& path, const OpenOptions& options);
+Splits find_webdataset(const std::filesystem::path& path, const OpenOptions& options);
+Splits find_images(const std::filesystem::path& path, const OpenOptions& options);
 
 /// The split that a word such as "valid" or "t10k" stands for, or "" if none.
 std::string split_named(std::string_view word);

@@ -177,7 +177,8 @@ Splits find_in_folder(const fs::path& root) {
 
 }  // namespace
 
-Splits find_idx(const fs::path& path, bool insist) {
+Splits find_idx(const fs::path& path, const OpenOptions& options) {
+  const bool insist = !options.format.empty();
   if (is_directory(path)) return find_in_folder(path);
   // A CIFAR record of class 0 can start with the same four bytes.
   if (!insist && !IdxName(path).marked) {

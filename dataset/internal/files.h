@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +12,8 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace stoker {
 
+[[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path);
+
 /// Reads a file from start to end, unpacking it if it is gzipped. Errors name the file.
 class InputFile {
  public:
@@ -18,14 +21,51 @@ class InputFile {
 
   /// Fills `target` unless the file ends first, and gives the bytes read.
   std::int64_t read(std::span<std::byte> target);
+  bool is_gzipped() const;
 
  private:
   std::filesystem::path path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
 };
 
+/// Reads stretches of a file. `path` must outlive it.
+class RandomAccessFile {
+ public:
+  explicit RandomAccessFile(const char* path);
+  RandomAccessFile(const RandomAccessFile&) = delete;
+  RandomAccessFile& operator=(const RandomAccessFile&) = delete;
+  ~RandomAccessFile();
+
+  /// Throws if it is no plain file.
+  std::int64_t size() const;
+  /// Throws if the file ends first.
+  void read(std::int64_t offset, std::span<std::byte> target) const;
+  /// Asks the system to forget its copy, so that the next read goes to the storage.
+  void drop_from_page_cache() const;
+
+ private:
+  const char* path_;
+  int descriptor_;
+};
+
 /// All of a file as it is stored.
 std::string read_file(const std::filesystem::path& path);
+
+/// The hidden name that something has until it is whole.
+std::filesystem::path partial_path(const std::filesystem::path& path);
+
+/// A file with no name, beside `neighbour`, for bytes that must wait their turn.
+class SpoolFile {
+ public:
+  explicit SpoolFile(std::filesystem::path neighbour);
+
+  void write(std::span<const std::byte> bytes);
+  void read_back(const std::function<void(std::span<const std::byte>)>& take);
+
+ private:
+  std::filesystem::path neighbour_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
 
 /// A file that appears whole, on `commit`, or not at all.
 class AtomicFile {

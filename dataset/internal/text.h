@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,5 +10,14 @@ namespace stoker {
 
 /// The parts between separators, each without the white space around it. Empty parts are kept.
 std::vector<std::string> split_trimmed(std::string_view text, char separator);
+
+/// Windows editors put one before UTF-8.
+std::string without_byte_order_mark(std::string text);
+
+/// For ASCII letters, in any locale.
+std::string lower_case(std::string_view text);
+
+/// The number that `text` spells in decimal digits, if it is nothing else.
+std::optional<std::int64_t> whole_number(std::string_view text);
 
 }  // namespace stoker

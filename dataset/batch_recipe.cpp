@@ -1,0 +1,120 @@
+#include <stoker/dataset/internal/batch_draft.h>
+#include <stoker/dataset/transforms/rules.h>
+#include <stoker/device/internal/fail.h>
+#include <stoker/device/resources.h>
+
+namespace stoker {
+namespace {
+
+constexpr int most_views = 64;
+
+/// Fields with a row for each object in the image.
+bool counts_objects(const Field& field) {
+  return field.shape.rank() > 0 &&
+         (field.name == "boxes" || field.name == "box_labels" || field.name == "keypoints");
+}
+
+bool can_copy_rows(const Dataset& dataset, const BatchSettings& settings) {
+  return settings.views == 1 && std::ranges::all_of(settings.transforms, is_one_of<Normalize>) &&
+         std::ranges::none_of(dataset.fields(),
+                              [](const Field& f) { return f.varies() || counts_objects(f); });
+}
+
+}  // namespace
+
+BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
+    : dataset_(std::move(dataset)),
+      settings_(std::move(settings)),
+      copies_rows_(can_copy_rows(dataset_, settings_)) {
+  const Transforms& transforms = settings_.transforms;
+  check_transforms(transforms);
+  if (settings_.views < 1 || settings_.views > most_views)
+    fail("views is {}, and must be from 1 to {}", settings_.views, most_views);
+  if (settings_.cache_bytes < 0)
+    fail("the cache's size is {}, and cannot be negative", settings_.cache_bytes);
+  if (dataset_.size() == 0) return;
+  if (!has_any<CustomTransform>(transforms) && (!transforms.empty() || settings_.views > 1))
+    dataset_.field("image");
+
+  // Images travel to a device as integers, which for uint8 is a quarter of the bytes.
+  const Transforms for_device = settings_.device.is_cpu() ? Transforms() : take_last_steps();
+  if (copies_rows_) {
+    made_ = dataset_.fields();
+  } else {
+    for (const auto& [name, value] : SampleReader(plan()).get(settings_.first_index)) {
+      made_.push_back({name, value.dtype(), value.shape()});
+    }
+  }
+  if (copies_rows_ && !transforms.empty()) {
+    normalizer_.emplace(std::get<Normalize>(transforms[0]), dataset_.field("image"));
+    std::ranges::find(made_, "image", &Field::name)->dtype = DType::Float32;
+  }
+  if (has_any<MixUp, CutMix>(transforms))
+    mixer_.emplace(transforms, made_, std::ssize(dataset_.classes()));
+  lay_out();
+  if (!for_device.empty()) normalize_on_device(for_device);
+
+  const auto slots = SamplePlan::cache_slots(dataset_.source().schema());
+  if (settings_.cache_bytes > 0 && slots > 0)
+    cache_ = std::make_unique<ImageCache>(slots, settings_.cache_bytes);
+}
+
+Transforms BatchRecipe::take_last_steps() {
+  Transforms& transforms = settings_.transforms;
+  const auto normalize = std::ranges::find_if(transforms, is_one_of<Normalize>);
+  if (normalize == transforms.end() || has_any<MixUp, CutMix, CustomTransform>(transforms) ||
+      std::any_of(transforms.begin(), normalize, is_one_of<ToType>) ||
+      !std::all_of(normalize + 1, transforms.end(), is_one_of<ToType, ChannelsLast>)) {
+    return {};
+  }
+  const auto moved = std::stable_partition(normalize, transforms.end(), is_one_of<ChannelsLast>);
+  Transforms steps(moved, transforms.end());
+  transforms.erase(moved, transforms.end());
+  return steps;
+}
+
+void BatchRecipe::normalize_on_device(const Transforms& steps) {
+  Field& image = *std::ranges::find(delivered_, "image", &Field::name);
+  const Shape one_view = image.shape.part(settings_.views > 1 ? 1 : 0, image.shape.rank());
+  const Normalizer normalizer(std::get<Normalize>(steps.front()),
+                              {image.name, image.dtype, one_view});
+  image.dtype = steps.size() > 1 ? std::get<ToType>(steps.back()).dtype : DType::Float32;
+  on_device_ = [normalize = normalizer.on(settings_.device),
+                dtype = image.dtype](const Tensor& images) { return normalize(images).to(dtype); };
+}
+
+void BatchRecipe::lay_out() {
+  const auto rows = std::clamp<std::int64_t>(settings_.batch_size, 0, dataset_.size());
+  // A batch of one image can have any size.
+  const bool is_unsized = rows == 1 && !copies_rows_ && !mixer_ &&
+                          !fixes_size(settings_.transforms) &&
+                          (has_any<CustomTransform>(settings_.transforms) ||
+                           std::ranges::any_of(dataset_.fields(), &Field::varies));
+  std::vector<Field> together;
+  for (const Field& field : made_) {
+    Field& delivered =
+        delivered_.emplace_back(mixer_ && field.name == "label" ? mixer_->label() : field);
+    bytes_ += Shape{rows, delivered.bytes()}.count();
+    const int rank = field.shape.rank();
+    if (counts_objects(field)) {
+      delivered.shape[settings_.views > 1 && follows_image(field.name) ? 1 : 0] = Field::any;
+    } else if (is_unsized && rank >= 2 && follows_image(field.name)) {
+      delivered.shape[rank - 2] = delivered.shape[rank - 1] = Field::any;
+    }
+    const bool is_apart = std::ranges::count(delivered.shape, Field::any) > 0;
+    places_.push_back(is_apart ? -1 : static_cast<int>(together.size()));
+    if (!is_apart) together.push_back(delivered);
+  }
+  layout_ = BatchLayout(std::move(together), has_any<ChannelsLast>(settings_.transforms));
+  bytes_ = std::max(bytes_, layout_.bytes(rows));
+  if (bytes_ > memory_budget()) {
+    fail("a batch of {} samples takes {} MB, more than this machine's memory; lower the batch size",
+         rows, bytes_ / 1'000'000);
+  }
+}
+
+void BatchRecipe::deliver(RecordBatch& batch) const {
+  if (on_device_) batch["image"] = on_device_(batch["image"]);
+}
+
+}  // namespace stoker

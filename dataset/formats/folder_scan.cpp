@@ -1,0 +1,116 @@
+#include <stoker/dataset/codecs/decoder.h>
+#include <stoker/dataset/formats/folder_scan.h>
+#include <stoker/dataset/internal/files.h>
+#include <stoker/dataset/internal/text.h>
+#include <stoker/device/internal/fail.h>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace stoker {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_image(std::string_view name) { return image::is_image_extension(extension_of(name)); }
+
+bool is_unread_image(std::string_view name) {
+  constexpr std::array others{"heic", "heif", "avif", "jxl", "jp2", "ppm", "pgm", "pbm",
+                              "tga",  "exr",  "dcm",  "dng", "cr2", "nef", "arw"};
+  return std::ranges::count(others, lower_case(extension_of(name))) > 0;
+}
+
+/// An open folder, within the ones that lead to it. std::filesystem takes several times as long
+/// for each entry.
+class Folder {
+ public:
+  Folder(fs::path path, const Folder* parent)
+      : path_(std::move(path)), parent_(parent), entries_(opendir(path_.c_str()), closedir) {
+    if (!entries_ || fstat(dirfd(entries_.get()), &status_) != 0) fail_with_errno("read", path_);
+    for (const Folder* above = parent; above != nullptr; above = above->parent_) {
+      if (above->status_.st_ino == status_.st_ino && above->status_.st_dev == status_.st_dev) {
+        fail("{} is a link back to {}; remove it", path_, above->path_);
+      }
+    }
+  }
+
+  Folder child(std::string_view name) const { return {path_ / name, this}; }
+
+  /// Calls `visit(name, is_folder)` until it gives true, and says whether it did.
+  template <class Visit>
+  bool find(const Visit& visit) {
+    while (true) {
+      errno = 0;
+      const dirent* entry = readdir(entries_.get());
+      if (entry == nullptr && errno != 0) fail_with_errno("read", path_);
+      if (entry == nullptr) return false;
+      if (!is_clutter(entry->d_name) && visit(std::string_view(entry->d_name), is_folder(*entry)))
+        return true;
+    }
+  }
+
+  bool has_image() {
+    return find([&](std::string_view name, bool is_folder) {
+      return is_folder ? child(name).has_image() : is_image(name);
+    });
+  }
+
+ private:
+  /// A link with an image's name counts as a file, unchecked: if it is broken, reading it says so.
+  bool is_folder(const dirent& entry) const {
+    if (entry.d_type != DT_UNKNOWN && (entry.d_type != DT_LNK || is_image(entry.d_name)))
+      return entry.d_type == DT_DIR;
+    struct stat target{};
+    return fstatat(dirfd(entries_.get()), entry.d_name, &target, 0) == 0 && S_ISDIR(target.st_mode);
+  }
+
+  fs::path path_;
+  const Folder* parent_;
+  std::unique_ptr<DIR, int (*)(DIR*)> entries_;
+  struct stat status_{};
+};
+
+void scan(Folder folder, const std::string& below, FolderScan& found) {
+  NameList names;  // Folders end in a slash, so that they sort as their files' paths do.
+  folder.find([&](std::string_view name, bool is_folder) {
+    if (is_folder) {
+      names.push_back(std::string(name) + '/');
+    } else if (is_image(name)) {
+      names.push_back(name);
+    } else if (is_unread_image(name) && found.unread++ == 0) {
+      found.first_unread = below + std::string(name);
+    }
+    return false;
+  });
+  std::vector<std::uint32_t> order(names.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](auto i) { return names[i]; });
+  std::string path;
+  for (const auto i : order) {
+    path.assign(below).append(names[i]);
+    path.ends_with('/') ? scan(folder.child(names[i]), path, found) : found.paths.push_back(path);
+  }
+}
+
+}  // namespace
+
+FolderTop::FolderTop(const fs::path& folder) {
+  Folder top(folder, nullptr);
+  top.find([&](std::string_view name, bool is_folder) {
+    if (is_folder && top.child(name).has_image()) folders.emplace_back(name);
+    images += !is_folder && is_image(name) ? 1 : 0;
+    return false;
+  });
+  std::ranges::sort(folders, {}, [](const std::string& name) { return name + '/'; });
+}
+
+void FolderScan::add(const fs::path& root, const std::string& below) {
+  scan(Folder(root / below, nullptr), below, *this);
+}
+
+}  // namespace stoker

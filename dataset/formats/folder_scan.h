@@ -1,0 +1,29 @@
+#pragma once
+
+#include <stoker/dataset/formats/names.h>
+
+#include <filesystem>
+
+/// Finds image files by their extensions. Links are followed, and clutter is passed over.
+namespace stoker {
+
+/// What lies right in a folder.
+struct FolderTop {
+  std::int64_t images = 0;
+  std::vector<std::string>
+      folders;  // Those with an image anywhere in them, in the order of their paths.
+
+  explicit FolderTop(const std::filesystem::path& folder);
+};
+
+/// Image files, each as its path below a root, in the order of those paths' bytes.
+struct FolderScan {
+  NameList paths;
+  std::int64_t unread = 0;  // Images in other formats, such as HEIC.
+  std::string first_unread;
+
+  /// Adds those anywhere in `root / below`. `below` is empty or ends in a slash.
+  void add(const std::filesystem::path& root, const std::string& below);
+};
+
+}  // namespace stoker

@@ -1,0 +1,156 @@
+#include <stoker/dataset/codecs/decoder.h>
+#include <stoker/dataset/formats/classes.h>
+#include <stoker/dataset/formats/image_folder.h>
+#include <stoker/dataset/internal/files.h>
+#include <stoker/dataset/internal/text.h>
+#include <stoker/device/internal/fail.h>
+
+#include <algorithm>
+
+namespace stoker {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+class FolderSource final : public ImageSource {
+ public:
+  FolderSource(FileList images, FileList masks, std::vector<std::int32_t> labels,
+               std::vector<std::string> classes)
+      : ImageSource(images.paths.size(), std::move(labels), std::move(classes),
+                    masks.paths.size() > 0
+                        ? std::optional(first_mask_field(stoker::read_file(masks[0]), masks[0]))
+                        : std::nullopt),
+        images_(std::move(images)),
+        masks_(std::move(masks)),
+        // The program may change its working directory.
+        roots_{(fs::current_path() / images_.root / "").string(),
+               (fs::current_path() / masks_.root / "").string()} {}
+
+  std::string name(std::int64_t index) const override { return images_[index]; }
+
+  void for_each_file(const std::function<void(const fs::path&)>& visit) const override {
+    for (std::int64_t i = 0; i < images_.paths.size(); ++i) visit(path_of(i, false));
+    for (std::int64_t i = 0; i < masks_.paths.size(); ++i) visit(path_of(i, true));
+  }
+
+ private:
+  const std::string& path_of(std::int64_t index, bool mask) const {
+    thread_local std::string path;
+    return path.assign(roots_.at(mask ? 1 : 0)).append((mask ? masks_ : images_).paths[index]);
+  }
+
+  void read_file(std::int64_t index, bool mask, const Room& room) const override {
+    const RandomAccessFile file(path_of(index, mask).c_str());
+    const auto bytes = file.size();
+    file.read(0, {room(bytes), static_cast<std::size_t>(bytes)});
+  }
+
+  FileList images_;
+  FileList masks_;
+  std::array<std::string, 2> roots_;
+};
+
+Dataset open_flat(const fs::path& folder, const OpenOptions& options) {
+  FolderScan scan;
+  scan.add(folder, "");
+  return image_files(finish_scan(folder, std::move(scan), options));
+}
+
+/// `reference` is the folder whose classes are numbered.
+Dataset open_classes(const fs::path& folder, const fs::path& reference,
+                     const OpenOptions& options) {
+  const FolderTop top(folder);
+  if (top.folders.empty()) return open_flat(folder, options);
+  const ClassNumbers numbers(
+      options.classes, reference == folder ? top.folders : FolderTop(reference).folders, reference);
+  FolderScan scan;
+  std::vector<std::int32_t> labels;
+  for (const auto& name : top.folders) {
+    const auto label = numbers.of(name, folder);
+    scan.add(folder, name + '/');
+    labels.resize(scan.paths.size(), label);
+  }
+  // A preview or two beside the classes is common. More are data whose class cannot be known.
+  if (top.images > std::max<std::int64_t>(scan.paths.size() / 100, 2) ||
+      top.images >= scan.paths.size()) {
+    fail(
+        "{} has {} images beside its folders; move them into classes, or give --format images to "
+        "read all with no labels",
+        folder, top.images);
+  }
+  if (top.images > 0)
+    options.tell(fmt::format("{}: left out the images that are in no class folder: {}",
+                             folder.string(), top.images));
+  return image_files(finish_scan(folder, std::move(scan), options), {}, std::move(labels),
+                     numbers.names());
+}
+
+}  // namespace
+
+FileList finish_scan(const fs::path& root, FolderScan scan, const OpenOptions& options) {
+  if (scan.unread > 0) {
+    options.tell(
+        fmt::format("{}: left out the images in formats that Stoker does not read: {}, such as {}",
+                    root.string(), scan.unread, scan.first_unread));
+  }
+  return {root, std::move(scan.paths)};
+}
+
+Dataset image_files(FileList images, FileList masks, std::vector<std::int32_t> labels,
+                    std::vector<std::string> classes) {
+  return Dataset(std::make_shared<FolderSource>(std::move(images), std::move(masks),
+                                                std::move(labels), std::move(classes)));
+}
+
+std::map<std::string, fs::path> split_folders(const fs::path& folder) {
+  const FolderTop top(folder);
+  if (top.folders.empty() && top.images == 0) return {};
+  std::map<std::string, fs::path> splits;
+  for (const auto& name : top.folders) {
+    const auto split = split_named(lower_case(name));
+    if (!split.empty() && !splits.emplace(split, folder / name).second) {
+      fail("{} and {} are both the split '{}'; give one of them", splits[split], folder / name,
+           split);
+    }
+  }
+  // Beside "bus" and "tram", a folder "train" that is full of images is a class.
+  const bool is_class =
+      splits.size() == 1 && top.folders.size() > 1 && FolderTop(splits.begin()->second).images > 0;
+  if (splits.empty() || is_class) return {{"", folder}};
+  return splits;
+}
+
+Splits find_class_folders(const fs::path& path, const OpenOptions& options) {
+  if (!is_directory(path)) return {};
+  const auto folders = split_folders(path);
+  fs::path reference;
+  for (const char* split : {"", "train", "val", "test"}) {
+    if (reference.empty() && folders.contains(split) &&
+        !FolderTop(folders.at(split)).folders.empty())
+      reference = folders.at(split);
+  }
+  if (reference.empty()) return {};
+  Splits splits;
+  for (const auto& [split, folder] : folders)
+    splits[split] = std::bind_front(open_classes, folder, reference, options);
+  return splits;
+}
+
+Splits find_images(const fs::path& path, const OpenOptions& options) {
+  Splits splits;
+  if (is_directory(path)) {
+    for (const auto& [split, folder] : split_folders(path))
+      splits[split] = std::bind_front(open_flat, folder, options);
+  } else if (!options.format.empty() ||
+             image::is_image_extension(extension_of(path.filename().native()))) {
+    splits[""] = [path] {
+      FileList single{path.parent_path()};
+      single.paths.push_back(path.filename().native());
+      return image_files(std::move(single));
+    };
+  }
+  return splits;
+}
+
+}  // namespace stoker

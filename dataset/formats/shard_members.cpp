@@ -1,0 +1,129 @@
+#include <stoker/dataset/codecs/encode.h>
+#include <stoker/dataset/codecs/image_file.h>
+#include <stoker/dataset/formats/shard_members.h>
+#include <stoker/dataset/internal/scratch.h>
+#include <stoker/dataset/internal/stored_sample.h>
+#include <stoker/dataset/transforms/picture.h>
+#include <stoker/dataset/transforms/rules.h>
+#include <stoker/device/internal/fail.h>
+
+namespace stoker {
+namespace {
+
+using image::Pixels;
+using Member = std::pair<std::string, std::string>;
+
+constexpr int usual_quality = 90;
+
+/// Plain enough for any tar header and any reader's idea of a key.
+std::string plain_stem(const std::string& name) {
+  constexpr std::size_t longest = 64;
+  std::string stem = std::filesystem::path(name).stem().string().substr(0, longest);
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-'); }, '_');
+  return stem;
+}
+
+/// With a `quality` of 0, as a PNG.
+Member encode_pixels(const Tensor& values, int quality) {
+  if (values.rank() < 2 || values.rank() > 3 || is_floating(values.dtype()) ||
+      !image::is_pixel_type(values.dtype())) {
+    fail("shards hold images of uint8 or uint16, and this is {} {}; convert to .npz instead",
+         values.dtype(), values.shape());
+  }
+  const auto extent = image::Extent::of(values.shape());
+  const Pixels pixels = Pixels::interleaved(extent, values.dtype());
+  copy_pixels(Pixels::planar(extent, values.dtype(), values.contiguous().bytes().data()), pixels);
+  if (quality == 0) return {"png", encode_png(pixels)};
+  if (pixels.dtype != DType::UInt8 || (pixels.channels != 1 && pixels.channels != 3)) {
+    fail("a JPEG holds 1 or 3 channels of uint8, and this is {} {}; leave out the quality",
+         values.dtype(), values.shape());
+  }
+  return {"jpg", encode_jpeg(pixels, quality)};
+}
+
+/// With the same pixels. It is decoded on the way, so that no damage gets into a shard.
+Member keep_file(std::span<const std::byte> file, const Field& field, image::Planes planes) {
+  const std::string extension(image::extension_for(file));
+  if (extension == "jpg") return {extension, image::recode_jpeg(file)};
+  image::ImageFile(file, {field.channels(), field.dtype, field.name == "mask"}, planes).whole();
+  return {extension, {reinterpret_cast<const char*>(file.data()), file.size()}};
+}
+
+}  // namespace
+
+ShardMembers::ShardMembers(Dataset dataset, Settings settings)
+    : dataset_(std::move(dataset)),
+      settings_(std::move(settings)),
+      with_limit_(settings_.transforms) {
+  if (settings_.quality < 0 || settings_.quality > 100)
+    fail("the quality is {}, and must be from 1 to 100", settings_.quality);
+  if (settings_.max_side != 0) with_limit_.emplace_back(MaxSide{settings_.max_side});
+  check_transforms(with_limit_);
+  if (has_any<MixUp, CutMix, ChannelsLast, Normalize, ToType>(with_limit_)) {
+    fail("shards hold image files, which '{}' does not give; convert to .npz instead",
+         settings_.transforms);
+  }
+  dataset_.field("image");
+  for (const Field& field : dataset_.fields()) {
+    const bool is_label =
+        field.name == "label" && field.dtype == DType::Int64 && field.shape.rank() == 0;
+    if (!is_label && field.name != "image" && field.name != "mask") {
+      fail(
+          "shards hold images, masks and int64 labels, and the data has {}; convert to .npz "
+          "instead",
+          field);
+    }
+  }
+}
+
+ShardSample ShardMembers::get(std::int64_t index) const {
+  const Scratch scratch;
+  const Schema& schema = dataset_.source().schema();
+  ShardSample sample{plain_stem(dataset_.name(index))};
+  try {
+    StoredSample stored(dataset_.source());
+    stored.read(index);
+    const auto& image = stored[dataset_.field_number("image")];
+    const ImageInfo info =
+        image.is_file ? read_image_info(image.bytes, {.planes = schema.planes}) : ImageInfo();
+    const bool keeps_size =
+        settings_.max_side == 0 || std::max(info.width, info.height) <= settings_.max_side;
+    const bool keeps_pixels =
+        image.is_file && keeps_size && settings_.transforms.empty() && settings_.quality == 0;
+    Record decoded;
+    if (!keeps_pixels ||
+        (dataset_.has_field("mask") && !stored[dataset_.field_number("mask")].is_file)) {
+      // Shrinking a 16-bit file is no reason to lose its depth.
+      const bool deepens = info.depth == 16 && settings_.quality == 0;
+      const Dataset source =
+          deepens ? dataset_.with_images(
+                        {schema.planes.size() > 1 ? 3 : dataset_.field("image").channels(), 16,
+                         schema.planes})
+                  : dataset_;
+      decoded = get_transformed(source, index, with_limit_, Random(settings_.seed).fork(index));
+    }
+    const int quality =
+        settings_.quality == 0 && info.format == "JPEG" ? usual_quality : settings_.quality;
+    sample.members.push_back(keeps_pixels
+                                 ? keep_file(image.bytes, dataset_.field("image"), schema.planes)
+                                 : encode_pixels(decoded["image"], quality));
+    if (dataset_.has_field("mask")) {
+      sample.members.push_back(
+          decoded.contains("mask")
+              ? encode_pixels(decoded["mask"], 0)
+              : keep_file(stored[dataset_.field_number("mask")].bytes, dataset_.field("mask"), {}));
+      sample.members.back().first.insert(0, "mask.");
+    }
+    if (dataset_.has_field("label")) {
+      const auto label = *reinterpret_cast<const std::int64_t*>(
+          stored[dataset_.field_number("label")].bytes.data());
+      sample.members.emplace_back("cls", std::to_string(label));
+    }
+  } catch (...) {
+    rethrow_for_sample(index, dataset_.name(index));
+  }
+  return sample;
+}
+
+}  // namespace stoker

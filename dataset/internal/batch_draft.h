@@ -1,0 +1,93 @@
+#pragma once
+
+#include <stoker/dataset/internal/batch_layout.h>
+#include <stoker/dataset/internal/sample_reader.h>
+#include <stoker/dataset/transforms/mixer.h>
+
+namespace stoker {
+
+struct BatchSettings {
+  std::int64_t batch_size = 1;
+  Transforms transforms = {};
+  int views = 1;
+  std::int64_t cache_bytes = 0;
+  Device device = {};
+  std::int64_t first_index = 0;  // The sample that all others must be like.
+};
+
+/// How a dataset's samples become batches: all that is decided once.
+class BatchRecipe {
+ public:
+  /// It may transform the first sample, to learn what comes out. Throws if the settings do not fit.
+  BatchRecipe(Dataset dataset, BatchSettings settings);
+
+  /// Of one delivered sample, with `Field::any` for a size that changes from batch to batch.
+  const std::vector<Field>& fields() const { return delivered_; }
+  /// The host memory of a full batch.
+  std::int64_t bytes() const { return bytes_; }
+  const ImageCache* cache() const { return cache_.get(); }
+
+  /// The last step, once the batch has arrived on the device.
+  void deliver(RecordBatch& batch) const;
+
+ private:
+  friend class BatchDraft;
+
+  SamplePlan plan() const {
+    return {dataset_.source(), settings_.transforms, settings_.views, cache_.get()};
+  }
+  /// Takes a final `Normalize`, and any `ToType` after it, out of the transforms.
+  Transforms take_last_steps();
+  void normalize_on_device(const Transforms& steps);
+  void lay_out();
+
+  Dataset dataset_;
+  BatchSettings settings_;
+  /// Samples of one shape that are at most normalised are copied field by field, which is quickest
+  /// for small ones. All others go through a `SampleReader`.
+  bool copies_rows_;
+  std::optional<Normalizer> normalizer_;  // For copied rows.
+  std::function<Tensor(const Tensor&)> on_device_;
+  std::unique_ptr<ImageCache> cache_;
+  std::optional<Mixer> mixer_;
+  std::vector<Field> made_;  // What a reader gives.
+  /// For each of those, its place in the layout, or -1 if it is kept apart until the batch is
+  /// whole.
+  std::vector<int> places_;
+  BatchLayout layout_;
+  std::vector<Field> delivered_;
+  std::int64_t bytes_ = 0;
+};
+
+/// A batch whose upload may still be under way.
+struct Arriving {
+  RecordBatch batch;
+  std::shared_ptr<Fence> fence;
+};
+
+/// One batch in the making. Several threads may fill different rows at once.
+class BatchDraft {
+ public:
+  /// Row i draws from `epoch.fork(first_position + i)`. The recipe must outlive this.
+  BatchDraft(const BatchRecipe& recipe, std::span<const std::int64_t> indices, Random epoch,
+             std::int64_t first_position);
+
+  void fill(std::int64_t first, std::int64_t last, const std::stop_token& stop);
+  /// After all rows are filled.
+  Arriving finish();
+
+ private:
+  class Row;
+
+  void mix(const Mixer& mixer);
+
+  const BatchRecipe& recipe_;
+  std::vector<std::int64_t> indices_;
+  Random epoch_;
+  std::int64_t first_position_;
+  std::shared_ptr<Buffer> staging_;
+  std::vector<Tensor> apart_;         // Row by row, for each field that is made.
+  std::vector<std::int64_t> labels_;  // Before mixing.
+};
+
+}  // namespace stoker

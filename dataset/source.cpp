@@ -1,0 +1,28 @@
+#include <stoker/dataset/source.h>
+#include <stoker/device/internal/fail.h>
+
+namespace stoker {
+
+void RowSink::put_tensor(std::size_t field, std::size_t row, const Field& expected,
+                         const Tensor& value) {
+  if (!wants(field)) return;
+  if (value.dtype() != expected.dtype || value.shape() != expected.shape) {
+    refuse_unlike({expected.name, value.dtype(), value.shape()}, expected);
+  }
+  put(field, row, value.bytes().data());
+}
+
+std::byte* RowSink::room_for_file(std::size_t /*field*/, std::size_t /*row*/,
+                                  std::int64_t /*bytes*/) {
+  fail("a source gave an image file for a field of fixed shape");
+}
+
+void refuse_unlike(const Field& found, const Field& first) {
+  const bool differs_in_size =
+      found.name == "image" && found.dtype == first.dtype && found.shape.rank() >= 3;
+  fail("it has {}, and the first sample has {}; {}", found, first,
+       differs_in_size ? "give the images one size, as with --transform resize=256,center_crop=224"
+                       : "make them alike, or give a batcher");
+}
+
+}  // namespace stoker
