@@ -61,19 +61,19 @@ install_python_tools() {
   cp "$wanted" "$installed"
 }
 
-# PyTorch and oneDNN 3, from conda-forge. Without micromamba, the tests that need them are skipped.
+# PyTorch, torchvision and oneDNN 3, from conda-forge. Without micromamba, the tests that need them are skipped.
 install_peers() {
   command -v micromamba >/dev/null || return 0
-  install_from_conda pytorch python=3.12 'pytorch=2.13=cpu_mkl*' numpy safetensors
+  install_from_conda pytorch python=3.12 'pytorch=2.13=cpu_mkl*' 'torchvision=0.28=cpu*' numpy safetensors
   install_from_conda onednn 'onednn=3.*=omp*'
 }
 
 install_from_conda() {
   local prefix=$root/build/peers/$1
   shift
-  [[ ! -f $prefix/installed ]] || return 0
+  [[ ! -f $prefix/installed || $(<"$prefix/installed") != "$*" ]] || return 0
   echo "Installing into ${prefix#"$root"/} with micromamba: $*"
   rm -rf "$prefix"
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@"
-  touch "$prefix/installed"
+  echo "$*" >"$prefix/installed"
 }

@@ -21,7 +21,7 @@ endfunction()
 
 stoker_add_tests(device OpenMP::OpenMP_CXX)
 stoker_add_tests(tensor Eigen3::Eigen)
-stoker_add_tests(dataset PkgConfig::httplib LibArchive::LibArchive ZLIB::ZLIB)
+stoker_add_tests(dataset PkgConfig::httplib JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
 stoker_add_tests(dataloader)
 stoker_add_tests(train stoker::stoker)
 stoker_add_tests(conformance stoker::stoker)

@@ -26,7 +26,7 @@ void for_each_code(const JHUFF_TBL& table, int longest, const Visit& visit) {
 template <class Entry, std::size_t Size>
 void fill_prefix(std::array<Entry, Size>& table, unsigned prefix, int length, Entry entry) {
   const auto count = Size >> length;
-  std::ranges::fill(std::span(table).subspan(prefix * count % Size, count), entry);
+  for (std::size_t i = 0; i < count; ++i) table.at(prefix * count + i) = entry;
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ void require(int status) {
 Context open_context(Bytes file) {
   constexpr std::size_t most_metadata = 64 << 20;
   Context context = make_context(0);
-  require(spng_set_chunk_limits(context.get(), INT32_MAX, most_metadata));
+  require(spng_set_chunk_limits(context.get(), most_metadata, most_metadata));
   require(spng_set_png_buffer(context.get(), file.data(), file.size()));
   return context;
 }
@@ -93,7 +93,9 @@ class PngDecoder final : public Decoder {
   void inflate_ahead(std::int64_t rows) {
     const auto row_bytes =
         1 + ceil_div(std::int64_t{ihdr_.width} * stored_channels() * ihdr_.bit_depth, 8);
-    const Bytes inflated = inflate_png(file_, chunks_, row_bytes * ihdr_.height, row_bytes * rows);
+    const auto size = row_bytes * ihdr_.height;
+    // With each row, spng reads the first byte of the next.
+    const Bytes inflated = inflate_png(file_, chunks_, size, std::min(row_bytes * rows + 1, size));
     if (inflated.empty()) return;
     context_ = open_context(inflated);
     require(spng_set_crc_action(context_.get(), SPNG_CRC_USE, SPNG_CRC_USE));

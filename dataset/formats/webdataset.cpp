@@ -69,8 +69,16 @@ void for_each_sample(const Shards& shards, const Visit& visit) {
   }
 }
 
+/// What a split is opened with.
+struct Opening {
+  OpenOptions options;
+  std::vector<fs::path> training;  // The shards whose numbering it keeps, if they are not its own.
+};
+
+Dataset open_shards(const std::vector<fs::path>& paths, const Opening& opening);
+
 /// For a packed folder of classes: the first folder in which the samples' paths differ.
-Labels labels_from_folders(const Shards& shards, const OpenOptions& options) {
+Labels labels_from_folders(const Shards& shards, const Opening& opening) {
   std::string_view shared = shards[0].names[0];
   for_each_sample(shards, [&](const ShardIndex& shard, auto i) {
     shared = {shared.begin(), std::ranges::mismatch(shared, shard.names[i]).in1};
@@ -88,7 +96,10 @@ Labels labels_from_folders(const Shards& shards, const OpenOptions& options) {
           folders, [](const auto& name) { return !split_named(lower_case(name)).empty(); }) > 1) {
     fail("{} has folders for several splits, and shards hold one; unpack it", shards[0].path);
   }
-  const ClassNumbers numbers(options.classes, {folders.begin(), folders.end()}, shards[0].path);
+  auto classes = opening.options.classes;
+  if (classes.empty() && !opening.training.empty())
+    classes = open_shards(opening.training, {}).classes();
+  const ClassNumbers numbers(std::move(classes), {folders.begin(), folders.end()}, shards[0].path);
   Labels labels{{}, numbers.names()};
   for_each_sample(shards, [&](const ShardIndex& shard, auto i) {
     labels.values.push_back(numbers.of(folder_of(shard.names[i]), shard.path));
@@ -97,15 +108,17 @@ Labels labels_from_folders(const Shards& shards, const OpenOptions& options) {
 }
 
 /// Each set of shards may have names for its numbers, and the first set's numbering is kept.
-Labels labels_from_members(const Shards& shards, const OpenOptions& options) {
-  const auto names_of = [](const ShardIndex& shard) {
-    return read_classes(classes_file(ShardName::of(shard.path).set));
+Labels labels_from_members(const Shards& shards, const Opening& opening) {
+  const auto names_of = [](const fs::path& shard) {
+    return read_classes(classes_file(ShardName::of(shard).set));
   };
-  Labels labels{{}, options.classes.empty() ? names_of(shards[0]) : options.classes};
+  Labels labels{{}, opening.options.classes};
+  if (labels.classes.empty())
+    labels.classes = names_of(opening.training.empty() ? shards[0].path : opening.training[0]);
   const bool is_named = !labels.classes.empty();
   const ClassNumbers numbers(labels.classes, {}, "");
   for (const auto& shard : shards) {
-    const auto own = names_of(shard);
+    const auto own = names_of(shard.path);
     const auto limit = !own.empty() ? std::ssize(own)
                        : is_named   ? std::ssize(labels.classes)
                                     : most_classes;
@@ -122,7 +135,7 @@ Labels labels_from_members(const Shards& shards, const OpenOptions& options) {
   return labels;
 }
 
-Dataset open_shards(const std::vector<fs::path>& paths, const OpenOptions& options) {
+Dataset open_shards(const std::vector<fs::path>& paths, const Opening& opening) {
   std::atomic<std::int64_t> room = memory_budget() / 4;
   Shards shards =
       in_parallel(paths, [&](const fs::path& path) { return ShardIndex::of(path, room); });
@@ -133,7 +146,7 @@ Dataset open_shards(const std::vector<fs::path>& paths, const OpenOptions& optio
     fail("{} holds no images{}", paths[0],
          unread.empty() ? "" : "; its members end in: " + listed(unread));
   if (!unread.empty())
-    options.tell(
+    opening.options.tell(
         fmt::format("{}: left out the members that end in: {}", paths[0].string(), listed(unread)));
 
   const auto first = shards[0].samples[0];
@@ -153,9 +166,9 @@ Dataset open_shards(const std::vector<fs::path>& paths, const OpenOptions& optio
                    reinterpret_cast<std::byte*>(file.data()));
     mask = first_mask_field(file, "the mask of " + name_in(shards[0], 0));
   }
-  Labels labels = first.label >= 0 ? labels_from_members(shards, options)
+  Labels labels = first.label >= 0 ? labels_from_members(shards, opening)
                   : mask           ? Labels()
-                                   : labels_from_folders(shards, options);
+                                   : labels_from_folders(shards, opening);
   return Dataset(std::make_shared<ShardSource>(size, std::move(shards), std::move(labels), mask));
 }
 
@@ -202,15 +215,17 @@ Splits find_webdataset(const fs::path& path, const OpenOptions& options) {
   } else if (!exists(path)) {
     found[""] = numbered_shards(path);
   } else if (!options.format.empty() || is_shard(path)) {
-    return {{"", std::bind_front(open_shards, std::vector{path}, options)}};
+    return {{"", std::bind_front(open_shards, std::vector{path}, Opening{options})}};
   }
   Splits splits;
-  for (auto& [split, paths] : found) {
+  for (auto& [split, paths] : found) std::ranges::sort(paths);
+  for (const auto& [split, paths] : found) {
     if (paths.empty()) continue;
-    std::ranges::sort(paths);
-    splits[split] = [shards = paths, options] {
+    Opening opening{options};
+    if (split != "train" && found.contains("train")) opening.training = found.at("train");
+    splits[split] = [shards = paths, opening] {
       require_whole_sets(shards);
-      return open_shards(shards, options);
+      return open_shards(shards, opening);
     };
   }
   return splits;

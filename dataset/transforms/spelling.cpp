@@ -86,7 +86,7 @@ const std::vector<Spelling>& spellings() {
        " or =PROBABILITY:LEAST_AREA:MOST_AREA:LEAST_RATIO:MOST_RATIO:VALUE, or the first of those"},
       {"trivial_augment", TrivialAugment{}, " or =bilinear"},
       {"normalize", Normalize{},
-       " or the means and then as many positive deviations, as in =0.5:0.25"},
+       " or the means and then as many positive deviations, as in normalize=0.5:0.25"},
       {"float32", ToType{DType::Float32}, ", float16 or bfloat16"},
       {"float16", ToType{DType::Float16}, " alone"},
       {"bfloat16", ToType{DType::BFloat16}, " alone"},

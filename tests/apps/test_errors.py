@@ -29,6 +29,11 @@ from conftest import write_split
         ("bench toy --batch-size -4", "--batch-size is '-4'"),
         ("bench toy --workers 99999999999999999999", "--workers is"),
         ("bench toy --transform blur", "unknown transform 'blur'"),
+        ("bench toy --transform resize=0", "write resize=SHORTER_SIDE"),
+        ("bench toy --cache lots", "--cache is 'lots'"),
+        ("bench toy --planes 1-3", "--planes is '1-3'"),
+        ("inspect toy --grid out.jpg", "must end in .png"),
+        ("convert toy out.npz --quality 90", "--quality is for OUT.tar"),
         ("bench toy --shuffle --no-shuffle", "not both"),
     ],
 )
@@ -36,7 +41,7 @@ def test_wrong_usage(stoker, arguments, message):
     assert message in stoker.error(*arguments.split(), status=2)
 
 
-@pytest.mark.parametrize("command", ["", "train", "eval", "bench"])
+@pytest.mark.parametrize("command", ["", "train", "eval", "inspect", "bench", "convert"])
 def test_help(stoker, command):
     out, _ = stoker.run(*command.split(), "--help")
     assert f"stoker {command}" in out

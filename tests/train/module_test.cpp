@@ -66,7 +66,10 @@ TEST_CASE("cross-entropy survives large logits, and names a bad label") {
   CHECK(loss(0) == 0);
   CHECK(loss(1) == 1000);
   CHECK_ERROR(loss(3), "the label 3 is not one of the model's 3 classes");
-  CHECK_ERROR(cross_entropy(logits, logits), "integer labels [N]");
+  CHECK_ERROR(cross_entropy(logits, logits[0]), "integer labels [N]");
+  const Tensor scores = Tensor::from({0.F, std::log(3.F)}, {1, 2});
+  CHECK(cross_entropy(scores, Tensor::from({0.25F, 0.75F}, {1, 2})).item() ==
+        doctest::Approx(0.25 * std::log(4) + 0.75 * std::log(4.0 / 3)));
 }
 
 }  // namespace
