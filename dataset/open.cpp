@@ -31,13 +31,28 @@ struct Found {
   Splits splits;
 };
 
+void refuse_if_mixed(const fs::path& path, const OpenOptions& options) {
+  if (!is_directory(path) || find_webdataset(path, options).empty() ||
+      find_images(path, options).empty())
+    return;
+  fail(
+      "{} holds both tar files and images; say which to read, with --format webdataset, classes or "
+      "images",
+      path);
+}
+
 /// No splits if the path holds no data in the wanted format, or in any if none is named.
 Found find_splits(const fs::path& path, const OpenOptions& options) {
   for (const auto& [name, find] : formats) {
     if ((!options.format.empty() && name != options.format) ||
         (!exists(path) && find != find_webdataset))
       continue;
-    if (auto splits = find(path, options); !splits.empty()) return {name, splits};
+    const Splits splits = find(path, options);
+    if (splits.empty()) continue;
+    // Either may be the data, and the other a preview or the archive that it came from.
+    if (options.format.empty() && (find == find_class_folders || find == find_webdataset))
+      refuse_if_mixed(path, options);
+    return {name, splits};
   }
   return {};
 }
@@ -65,7 +80,8 @@ Found locate(const std::string& data, const OpenOptions& options) {
   }
 
   if (!options.format.empty()) fail("{}: found no data in the format {}", data, options.format);
-  fail("{}: found no data in a known format ({})", data, listed(format_names()));
+  fail("{}: found no data in a known format ({}); images are JPEG, PNG, WebP, BMP, GIF or TIFF",
+       data, listed(format_names()));
 }
 
 std::vector<std::string> names_of(const Splits& splits) {

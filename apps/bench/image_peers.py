@@ -1,4 +1,4 @@
-"""Times one other loader on a folder of images, and prints {setting: images a second} as JSON.
+"""Times one other loader on a folder of images, and prints the images a second.
 
 Each does a random resized crop, a flip and a normalisation to float32, shuffled, in batches of 64,
 on the CPU. Run it with a Python that has that loader.

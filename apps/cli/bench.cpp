@@ -168,7 +168,8 @@ void bench(std::span<char*> arguments) {
                           duration_text(open_seconds),
                           1000 * result.statistics.first_batch_seconds));
   print(report, result, settings);
-  report.line("Peak memory   " + bytes_text(static_cast<double>(peak_memory)));
+  report.line("Peak memory   " + bytes_text(static_cast<double>(peak_memory)) +
+              (flags.given("sweep") ? ", over the whole sweep" : ""));
   report.line("Bottleneck    " + bottleneck);
   Json json = to_json(result, open_seconds);
   json.update({{"peak_memory_bytes", peak_memory}, {"bottleneck", bottleneck}});

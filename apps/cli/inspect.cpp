@@ -86,7 +86,7 @@ std::vector<std::int64_t> describe_classes(const Report& report, const Dataset& 
 
 void inspect(std::span<char*> arguments) {
   Flags flags("inspect", "Says what DATA holds.", {"DATA"});
-  flags.add_switch("check", "Read and decode everything, and list each bad file");
+  flags.add_switch("check", "Read and decode every split, and list each bad file");
   flags.add("grid", "FILE.png", "Draw the first batch as a model would get it");
   add_data_flags(flags, false);
   if (!flags.parse(arguments)) return;
@@ -95,8 +95,18 @@ void inspect(std::span<char*> arguments) {
   const DataSettings settings = read_data_flags(flags, false);
   const Dataset dataset = open(flags.operand(0), settings.open);
   const auto splits = list_splits(flags.operand(0), settings.open);
-  const Findings findings = flags.given("check") ? check_samples(dataset, settings.loader)
-                                                 : Findings{survey_images(dataset)};
+  Findings findings = flags.given("check") ? check_samples(dataset, settings.loader)
+                                           : Findings{survey_images(dataset)};
+  const auto sound = dataset.size() - std::ssize(findings.problems);
+  auto checked = dataset.size();
+  for (OpenOptions other = settings.open; const auto& split : splits) {
+    if (!flags.given("check") || flags.given("split") || split == "train") continue;
+    other.split = split;
+    const Dataset part = open(flags.operand(0), other);
+    std::ranges::move(check_samples(part, settings.loader).problems,
+                      std::back_inserter(findings.problems));
+    checked += part.size();
+  }
   if (flags.given("grid") && findings.problems.empty()) {
     save_png(flags.text("grid"),
              draw_grid(DataLoader(dataset, settings.loader).peek(), settings.loader.transform));
@@ -110,8 +120,7 @@ void inspect(std::span<char*> arguments) {
   report.line(
       "Samples  " + count_text(dataset.size()) +
       (splits.empty() ? "" : fmt::format(" in {}; the splits are: {}", split, listed(splits))));
-  const Json images =
-      describe_images(report, findings.images, dataset.size() - std::ssize(findings.problems));
+  const Json images = describe_images(report, findings.images, sound);
   const Json fields = describe_fields(report, dataset.fields(), images);
   const auto counts = describe_classes(report, dataset);
   Json problems = Json::array();
@@ -121,7 +130,7 @@ void inspect(std::span<char*> arguments) {
     problems.push_back({{"index", index}, {"path", path}, {"error", error}});
   }
   if (flags.given("check") && problems.empty())
-    report.line("Checked  every sample, and found nothing wrong");
+    report.line("Checked  all " + count_text(checked) + " samples, and found nothing wrong");
   if (flags.given("grid") && problems.empty()) report.line("Grid     " + flags.text("grid"));
   report.finish({{"format", dataset.format()},
                  {"samples", dataset.size()},
@@ -131,7 +140,7 @@ void inspect(std::span<char*> arguments) {
                  {"class_counts", counts},
                  {"images", images},
                  {"problems", problems}});
-  if (!problems.empty()) fail("bad samples: {} of {}", problems.size(), dataset.size());
+  if (!problems.empty()) fail("bad samples: {} of {}", problems.size(), checked);
 }
 
 }  // namespace stoker::cli

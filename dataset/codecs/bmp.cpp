@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -114,6 +115,21 @@ Bytes with_plain_palette(Bytes file, const BmpHeader& header, bool indices) {
   return {copy, copy + size};
 }
 
+/// stb_image widens 5 and 6 bits by repeating them, which can be a level off the nearest.
+void round_narrow_values(const Pixels& pixels, Bytes file, const BmpHeader& header) {
+  std::array<std::uint32_t, 3> masks{31, 31, 31};
+  if (header.compression != 0 && file.size() >= sizeof(header) + sizeof(masks))
+    std::memcpy(masks.data(), &file[sizeof(header)], sizeof(masks));
+  for (int c = 0; c < 3; ++c) {
+    const int bits = std::clamp(std::popcount(masks.at(c)), 1, 8);
+    const int top = (1 << bits) - 1;
+    for (std::int64_t i = 0; i < pixels.area(); ++i) {
+      std::uint8_t& value = pixels.at(c)[i * pixels.pixel_step];
+      value = ((value >> (8 - bits)) * 255 + top / 2) / top;
+    }
+  }
+}
+
 class BmpDecoder final : public Decoder {
  public:
   explicit BmpDecoder(Bytes file) : file_(file), stored_(read_header(file)) {
@@ -139,6 +155,7 @@ class BmpDecoder final : public Decoder {
       refuse_damaged("BMP", "its size is unclear");
     const Pixels pixels = Pixels::interleaved(extent, DType::UInt8);
     std::copy_n(decoded.get(), pixels.bytes(), pixels.at(0));
+    if (stored_.bits == 16) round_narrow_values(pixels, file_, stored_);
     return {pixels};
   }
 

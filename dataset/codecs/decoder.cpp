@@ -66,9 +66,8 @@ void refuse_cut_short(std::string_view format) { fail("the {} file is cut short"
 
 std::unique_ptr<Decoder> open_decoder(std::span<const std::byte> file, Planes planes) {
   const Codec& codec = require_codec(file);
-  if (codec.open != open_tiff &&
-      std::ranges::any_of(planes, [](int plane) { return plane != 0; })) {
-    fail("plane {} is asked for, and only a TIFF file has more than one", std::ranges::max(planes));
+  if (codec.open != open_tiff && (planes.size() > 1 || (planes.size() == 1 && planes[0] != 0))) {
+    fail("only a TIFF file has planes other than 0, and this is {}", codec.extensions[0]);
   }
   return codec.open(as_octets(file), planes);
 }

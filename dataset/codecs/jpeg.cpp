@@ -38,7 +38,7 @@ class JpegDecoder final : public Decoder {
                                        region.height * shrink});
     region.x -= kept.x / shrink;
     region.y -= kept.y / shrink;
-    Patch patch = read(region, shrink, request.channels);
+    Patch patch = read(region, shrink, request.channels == 1 && !request.indices);
     patch.x += kept.x / shrink;
     patch.y += kept.y / shrink;
     return patch;
@@ -57,10 +57,10 @@ class JpegDecoder final : public Decoder {
     return {x, y, right - x, bottom - y};
   }
 
-  Patch read(Rect region, int shrink, int channels) {
+  Patch read(Rect region, int shrink, bool wants_grey) {
     const bool has_inks = jpeg_->num_components == 4;
     const bool grey =
-        jpeg_->num_components == 1 || (channels == 1 && jpeg_->jpeg_color_space == JCS_YCbCr);
+        jpeg_->num_components == 1 || (wants_grey && jpeg_->jpeg_color_space == JCS_YCbCr);
     jpeg_->out_color_space = has_inks ? JCS_CMYK : grey ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_->scale_num = 1;
     jpeg_->scale_denom = shrink;

@@ -15,27 +15,17 @@ void copy_plain(Bytes& from, std::uint8_t*& to) {
 
 }  // namespace
 
-ScanBits unstuff(Bytes scan, std::int64_t segments) {
-  constexpr int first_restart = 0xd0;
-  if (segments > std::ssize(scan)) return {};
+ScanBits unstuff(Bytes scan) {
   auto* const data = Scratch::take<std::uint8_t>(std::ssize(scan) + ScanBits::slack);
-  auto* const bounds = Scratch::take<std::int64_t>(segments + 1);
   std::uint8_t* next = data;
-  bounds[0] = 0;
-  for (std::int64_t found = 0; found < segments;) {
-    copy_plain(scan, next);
-    if (scan.size() < 2) return {};
-    const int code = scan[1];
-    scan = scan.subspan(code == 0xff ? 1 : 2);  // Any marker may be padded with more 0xff.
-    if (code == 0) {
-      *next++ = 0xff;
-    } else if (code != 0xff) {
-      if (found + 1 < segments && code != first_restart + found % 8) return {};
-      bounds[++found] = 8 * (next - data);
-    }
+  for (copy_plain(scan, next); scan.size() >= 2 && (scan[1] == 0 || scan[1] == 0xff);
+       copy_plain(scan, next)) {
+    const bool is_padding = scan[1] == 0xff;
+    if (!is_padding) *next++ = 0xff;
+    scan = scan.subspan(is_padding ? 1 : 2);
   }
   std::fill_n(next, ScanBits::slack, 0);
-  return {data, {bounds, bounds + segments + 1}};
+  return {data, 8 * (next - data)};
 }
 
 std::uint8_t* stuff(Bytes bits, std::uint8_t* file) {

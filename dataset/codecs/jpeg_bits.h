@@ -10,13 +10,11 @@
 namespace stoker::image {
 
 struct ScanBits {
-  /// This many readable bytes follow the last segment: more than any MCU takes.
+  /// This many readable bytes follow the end: more than any MCU takes.
   static constexpr std::int64_t slack = 4096;
 
   const std::uint8_t* data = nullptr;
-  /// In bits: where each stretch between restart markers starts, and then where the last ends.
-  /// Empty if the markers are not as the header promised.
-  std::span<const std::int64_t> bounds;
+  std::int64_t size = 0;  // In bits.
 
   /// The bits from `position` on, highest first. At least 57 are valid.
   std::uint64_t at(std::int64_t position) const {
@@ -26,8 +24,8 @@ struct ScanBits {
   }
 };
 
-/// The first `segments` stretches of a scan, in scratch.
-ScanBits unstuff(Bytes scan, std::int64_t segments);
+/// Up to the first marker, in scratch.
+ScanBits unstuff(Bytes scan);
 
 /// Writes `bits` as a file has them, which takes at most twice the room, and gives their end.
 std::uint8_t* stuff(Bytes bits, std::uint8_t* file);

@@ -44,6 +44,19 @@ Code find_code(const JHUFF_TBL& table, std::uint64_t bits) {
   refuse_damaged("JPEG", "its data has a code that its tables lack");
 }
 
+bool write_code(const JHUFF_TBL& table, int symbol, BitWriter& writer) {
+  std::uint64_t bits = 0;
+  int place = 0;
+  for (int length = 1; length <= longest_code; ++length, bits *= 2) {
+    for (int i = 0; i < table.bits[length]; ++i, ++bits) {
+      if (table.huffval[place++] != symbol) continue;
+      writer.put(bits << (64 - length), length);
+      return true;
+    }
+  }
+  return false;
+}
+
 bool DcCodes::complete(JHUFF_TBL& table) {
   constexpr int extra_bits = 4;
   unsigned present = 0;
@@ -68,19 +81,16 @@ bool DcCodes::complete(JHUFF_TBL& table) {
 }
 
 DcCodes::DcCodes(const JHUFF_TBL& table) : table_(table) {
-  for_each_code(table, longest_code, [&](Code code, unsigned bits) {
-    if (code.length <= index_bits) fill_prefix(short_codes_, bits, code.length, code);
-    bits_of_[code.symbol] = bits;
-    length_of_[code.symbol] = code.length;
+  for_each_code(table, index_bits, [&](Code code, unsigned bits) {
+    fill_prefix(short_codes_, bits, code.length, code);
   });
 }
 
 void DcCodes::write(int difference, BitWriter& writer) const {
   const auto size = static_cast<int>(std::bit_width<unsigned>(std::abs(difference)));
-  if (size >= sizes) refuse_damaged("JPEG", "a block's mean is out of range");
-  const unsigned value = difference < 0 ? difference + (1 << size) - 1 : difference;
-  const int count = length_of_[size] + size;
-  writer.put((std::uint64_t{bits_of_[size]} << size | value) << (64 - count), count);
+  if (!write_code(table_, size, writer)) refuse_damaged("JPEG", "a block's mean is out of range");
+  const std::uint64_t value = difference < 0 ? difference + (1 << size) - 1 : difference;
+  if (size > 0) writer.put(value << (64 - size), size);
 }
 
 AcSteps::Step AcSteps::step_of(Code code) {

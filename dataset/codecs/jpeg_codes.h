@@ -16,6 +16,9 @@ struct Code {
 /// The code that `bits` start with. Throws if there is none.
 Code find_code(const JHUFF_TBL& table, std::uint64_t bits);
 
+/// False if the table has no code for the symbol.
+bool write_code(const JHUFF_TBL& table, int symbol, BitWriter& writer);
+
 /// Reads and writes the difference between a block's mean and that of the block before it.
 class DcCodes {
  public:
@@ -44,8 +47,6 @@ class DcCodes {
 
   const JHUFF_TBL& table_;
   std::array<Code, 1 << index_bits> short_codes_{};
-  std::array<std::uint16_t, sizes> bits_of_{};
-  std::array<std::uint8_t, sizes> length_of_{};
 };
 
 /// Steps over the other 63 coefficients of a block, several codes at a time.
@@ -73,7 +74,7 @@ class AcSteps {
   }
 
  private:
-  static constexpr int index_bits = 11;
+  static constexpr int index_bits = 12;
   static constexpr unsigned ends_block = 128;
 
   /// The default stands for a code that is longer than the index.

@@ -20,7 +20,7 @@ Context make_context(int flags) {
 
 void require(int status) {
   if (status == SPNG_EMEM) throw std::bad_alloc();
-  if (status != SPNG_OK && status != SPNG_EOI) refuse_damaged("PNG", spng_strerror(status));
+  if (status != SPNG_OK) refuse_damaged("PNG", spng_strerror(status));
 }
 
 Context open_context(Bytes file) {
@@ -55,21 +55,15 @@ class PngDecoder final : public Decoder {
 
   Patch decode(const Request& request) override {
     const auto [format, channels] = choose_format(request);
-    const bool interlaced = ihdr_.interlace_method != SPNG_INTERLACE_NONE;
-    const Extent extent{channels, interlaced ? header().height : request.region.bottom(),
-                        header().width};
+    if (ihdr_.interlace_method == SPNG_INTERLACE_NONE)
+      keep_corner(request.region.right(), request.region.bottom());
+    const Extent extent{channels, static_cast<int>(ihdr_.height), static_cast<int>(ihdr_.width)};
     std::size_t bytes = 0;
     require(spng_decoded_image_size(context_.get(), format, &bytes));
     const auto row_bytes = static_cast<std::int64_t>(bytes / ihdr_.height);
-    if (!interlaced) inflate_ahead(extent.height);
-
     std::byte* rows = Scratch::take(row_bytes * extent.height);
-    const int alpha = request.channels == 4 ? SPNG_DECODE_TRNS : 0;
     require(spng_decode_image(context_.get(), rows, bytes, format,
-                              alpha | (interlaced ? 0 : SPNG_DECODE_PROGRESSIVE)));
-    for (int y = 0; !interlaced && y < extent.height; ++y) {
-      require(spng_decode_row(context_.get(), rows + y * row_bytes, row_bytes));
-    }
+                              request.channels == 4 ? SPNG_DECODE_TRNS : 0));
     if (format == SPNG_FMT_PNG && ihdr_.bit_depth < 8) {
       return {unpack(reinterpret_cast<std::uint8_t*>(rows), row_bytes, extent, ihdr_.bit_depth)};
     }
@@ -90,15 +84,14 @@ class PngDecoder final : public Decoder {
   }
 
   /// If libdeflate objects to the data, spng gets the file as it is, and has the last word.
-  void inflate_ahead(std::int64_t rows) {
-    const auto row_bytes =
-        1 + ceil_div(std::int64_t{ihdr_.width} * stored_channels() * ihdr_.bit_depth, 8);
-    const auto size = row_bytes * ihdr_.height;
-    // With each row, spng reads the first byte of the next.
-    const Bytes inflated = inflate_png(file_, chunks_, size, std::min(row_bytes * rows + 1, size));
-    if (inflated.empty()) return;
-    context_ = open_context(inflated);
+  void keep_corner(int width, int height) {
+    const int bits = stored_channels() * ihdr_.bit_depth;
+    const Bytes corner = inflate_corner(file_, chunks_, {header().width, header().height, bits},
+                                        {width, height, bits});
+    if (corner.empty()) return;
+    context_ = open_context(corner);
     require(spng_set_crc_action(context_.get(), SPNG_CRC_USE, SPNG_CRC_USE));
+    require(spng_get_ihdr(context_.get(), &ihdr_));
   }
 
   Bytes file_;

@@ -5,6 +5,7 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace stoker::image {
@@ -55,9 +56,11 @@ PngChunks find_png_chunks(Bytes file) {
   return found;
 }
 
-Bytes inflate_png(Bytes file, const PngChunks& chunks, std::int64_t size, std::int64_t wanted) {
+Bytes inflate_corner(Bytes file, const PngChunks& chunks, PngRows stored, PngRows corner) {
   constexpr std::int64_t block_size = 0xffff;
   constexpr std::int64_t block_framing = framing + 5;
+  const auto size = stored.row_bytes() * stored.height;
+  const auto wanted = corner.row_bytes() * corner.height;
   const Bytes head(file.data(), chunks.data.data());
   auto* const copy = Scratch::take<std::uint8_t>(std::ssize(head) + wanted +
                                                  (wanted / block_size + 4) * block_framing);
@@ -77,16 +80,22 @@ Bytes inflate_png(Bytes file, const PngChunks& chunks, std::int64_t size, std::i
     return {};
   }
 
+  for (std::int64_t y = 1; y < corner.height; ++y) {
+    std::memmove(rows + y * corner.row_bytes(), rows + y * stored.row_bytes(), corner.row_bytes());
+  }
   next = std::ranges::copy(head, copy).out;
+  const std::array sides{htobe32(corner.width), htobe32(corner.height)};
+  std::memcpy(copy + signature_size + 8, sides.data(), sizeof(sides));
   const auto put = [&](auto... bytes) { ((*next++ = static_cast<std::uint8_t>(bytes)), ...); };
   put(0, 0, 0, 2, 'I', 'D', 'A', 'T', 0x78, 0x01, 0, 0, 0, 0);
   for (std::int64_t done = 0; done < wanted; done += block_size) {
     const auto count = std::min(block_size, wanted - done);
     put(0, (count + 5) >> 16, (count + 5) >> 8, count + 5, 'I', 'D', 'A', 'T');
-    put(0, count, count >> 8, ~count, ~count >> 8);
+    put(done + count == wanted, count, count >> 8, ~count, ~count >> 8);
     next = std::copy_n(rows + done, count, next);
     put(0, 0, 0, 0);
   }
+  put(0, 0, 0, 4, 'I', 'D', 'A', 'T', 0, 0, 0, 0, 0, 0, 0, 0);
   put(0, 0, 0, 0, 'I', 'E', 'N', 'D', 0, 0, 0, 0);
   return {copy, next};
 }

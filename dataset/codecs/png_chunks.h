@@ -13,9 +13,20 @@ struct PngChunks {
 /// that stops at a crop's last row would notice neither.
 PngChunks find_png_chunks(Bytes file);
 
-/// The file again, in scratch and with no valid checksums, holding the first `wanted` of its `size`
-/// bytes of rows uncompressed. libdeflate inflates them over twice as fast as the zlib inside spng.
-/// Empty if they do not inflate to that size.
-Bytes inflate_png(Bytes file, const PngChunks& chunks, std::int64_t size, std::int64_t wanted);
+/// The rows of a file that is not interlaced.
+struct PngRows {
+  int width;
+  int height;
+  int pixel_bits;
+
+  /// Each starts with the number of its filter.
+  std::int64_t row_bytes() const { return 1 + ceil_div(std::int64_t{width} * pixel_bits, 8); }
+};
+
+/// The top left corner of the file as a file of its own, uncompressed, in scratch and with no valid
+/// checksums. Filters look only up and to the left, so its pixels are the same, and libdeflate
+/// inflates over twice as fast as the zlib inside spng. Empty if the data is not the size it should
+/// be.
+Bytes inflate_corner(Bytes file, const PngChunks& chunks, PngRows stored, PngRows corner);
 
 }  // namespace stoker::image

@@ -54,9 +54,10 @@ class Folder {
     }
   }
 
-  bool has_image() {
+  /// Anywhere in it.
+  bool has_file(bool (*suits)(std::string_view)) {
     return find([&](std::string_view name, bool is_folder) {
-      return is_folder ? child(name).has_image() : is_image(name);
+      return is_folder ? child(name).has_file(suits) : suits(name);
     });
   }
 
@@ -102,7 +103,11 @@ void scan(Folder folder, const std::string& below, FolderScan& found) {
 FolderTop::FolderTop(const fs::path& folder) {
   Folder top(folder, nullptr);
   top.find([&](std::string_view name, bool is_folder) {
-    if (is_folder && top.child(name).has_image()) folders.emplace_back(name);
+    if (is_folder && top.child(name).has_file(is_image)) {
+      folders.emplace_back(name);
+    } else if (is_folder && top.child(name).has_file(is_unread_image)) {
+      unread.emplace_back(name);
+    }
     images += !is_folder && is_image(name) ? 1 : 0;
     return false;
   });

@@ -13,6 +13,8 @@ struct FolderTop {
   std::vector<std::string>
       folders;  // Those with an image anywhere in them, in the order of their paths.
 
+  std::vector<std::string> unread;  // Those whose images are all in other formats.
+
   explicit FolderTop(const std::filesystem::path& folder);
 };
 

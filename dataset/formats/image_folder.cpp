@@ -62,6 +62,12 @@ Dataset open_classes(const fs::path& folder, const fs::path& reference,
                      const OpenOptions& options) {
   const FolderTop top(folder);
   if (top.folders.empty()) return open_flat(folder, options);
+  if (!top.unread.empty()) {
+    fail(
+        "the images in {} are all in formats that Stoker does not read; convert them, or move the "
+        "class away",
+        folder / top.unread[0]);
+  }
   const ClassNumbers numbers(
       options.classes, reference == folder ? top.folders : FolderTop(reference).folders, reference);
   FolderScan scan;
@@ -86,6 +92,27 @@ Dataset open_classes(const fs::path& folder, const fs::path& reference,
                      numbers.names());
 }
 
+void tell_of_strays(const fs::path& folder, const OpenOptions& options) {
+  auto strays = FolderTop(folder).folders;
+  std::erase_if(strays, [](const auto& name) { return !split_named(lower_case(name)).empty(); });
+  if (!strays.empty())
+    options.tell(fmt::format("{}: left out the folders that are no split: {}", folder.string(),
+                             listed(strays)));
+}
+
+/// Each opens its folder by `open`.
+Splits splits_of(const fs::path& root, const OpenOptions& options,
+                 const std::function<Dataset(const fs::path&)>& open) {
+  Splits splits;
+  for (const auto& [split, folder] : split_folders(root)) {
+    splits[split] = [=, own = folder] {
+      if (own != root) tell_of_strays(root, options);
+      return open(own);
+    };
+  }
+  return splits;
+}
+
 }  // namespace
 
 FileList finish_scan(const fs::path& root, FolderScan scan, const OpenOptions& options) {
@@ -104,6 +131,7 @@ Dataset image_files(FileList images, FileList masks, std::vector<std::int32_t> l
 }
 
 std::map<std::string, fs::path> split_folders(const fs::path& folder) {
+  constexpr std::size_t most_strays = 4;
   const FolderTop top(folder);
   if (top.folders.empty() && top.images == 0) return {};
   std::map<std::string, fs::path> splits;
@@ -114,9 +142,10 @@ std::map<std::string, fs::path> split_folders(const fs::path& folder) {
            split);
     }
   }
-  // Beside "bus" and "tram", a folder "train" that is full of images is a class.
-  const bool is_class =
-      splits.size() == 1 && top.folders.size() > 1 && FolderTop(splits.begin()->second).images > 0;
+  // Beside "bus" and "tram", a folder "train" is a class: it is full of images, or one among many.
+  const bool is_class = (splits.size() == 1 && top.folders.size() > 1 &&
+                         FolderTop(splits.begin()->second).images > 0) ||
+                        top.folders.size() > splits.size() + most_strays;
   if (splits.empty() || is_class) return {{"", folder}};
   return splits;
 }
@@ -131,26 +160,22 @@ Splits find_class_folders(const fs::path& path, const OpenOptions& options) {
       reference = folders.at(split);
   }
   if (reference.empty()) return {};
-  Splits splits;
-  for (const auto& [split, folder] : folders)
-    splits[split] = std::bind_front(open_classes, folder, reference, options);
-  return splits;
+  return splits_of(path, options, [=](const fs::path& folder) {
+    return open_classes(folder, reference, options);
+  });
 }
 
 Splits find_images(const fs::path& path, const OpenOptions& options) {
-  Splits splits;
-  if (is_directory(path)) {
-    for (const auto& [split, folder] : split_folders(path))
-      splits[split] = std::bind_front(open_flat, folder, options);
-  } else if (!options.format.empty() ||
-             image::is_image_extension(extension_of(path.filename().native()))) {
-    splits[""] = [path] {
-      FileList single{path.parent_path()};
-      single.paths.push_back(path.filename().native());
-      return image_files(std::move(single));
-    };
-  }
-  return splits;
+  if (is_directory(path))
+    return splits_of(path, options,
+                     [=](const fs::path& folder) { return open_flat(folder, options); });
+  if (options.format.empty() && !image::is_image_extension(extension_of(path.filename().native())))
+    return {};
+  return {{"", [path] {
+             FileList single{path.parent_path()};
+             single.paths.push_back(path.filename().native());
+             return image_files(std::move(single));
+           }}};
 }
 
 }  // namespace stoker

@@ -43,8 +43,8 @@ Dataset open_pair(const Pair& pair, const OpenOptions& options) {
     scan.add(root, "");
     return finish_scan(root, std::move(scan), options);
   };
-  FileList images = list(pair.images);
-  if (pair.masks.empty()) return image_files(std::move(images));
+  FileList all_images = list(pair.images);
+  if (pair.masks.empty()) return image_files(std::move(all_images));
   const FileList all_masks = list(pair.masks);
   std::unordered_map<std::string_view, std::int64_t> by_stem;
   for (std::int64_t i = 0; i < all_masks.paths.size(); ++i) {
@@ -53,15 +53,24 @@ Dataset open_pair(const Pair& pair, const OpenOptions& options) {
       fail("{} and {} are masks for the same image; remove one", all_masks[other->second],
            all_masks[i]);
   }
+  // Pascal VOC keeps the images of all its tasks in one folder.
+  const bool may_lack_masks = lower_case(pair.masks.filename().native()) == "segmentationclass";
+  FileList images{pair.images};
   FileList masks{pair.masks};
-  for (std::int64_t i = 0; i < images.paths.size(); ++i) {
-    const std::string stem(without_extension(images.paths[i]));
+  for (std::int64_t i = 0; i < all_images.paths.size(); ++i) {
+    const std::string stem(without_extension(all_images.paths[i]));
     auto mask = by_stem.find(stem);
     if (mask == by_stem.end()) mask = by_stem.find(stem + "_mask");
+    if (mask == by_stem.end() && may_lack_masks) continue;
     if (mask == by_stem.end())
-      fail("{} has no mask: there is no {} or {}_mask, with any extension", images[i],
+      fail("{} has no mask: there is no {} or {}_mask, with any extension", all_images[i],
            pair.masks / stem, pair.masks / stem);
+    images.paths.push_back(all_images.paths[i]);
     masks.paths.push_back(all_masks.paths[mask->second]);
+  }
+  if (const auto left = all_images.paths.size() - images.paths.size(); left > 0) {
+    options.tell(
+        fmt::format("{}: left out the images that have no mask: {}", pair.images.string(), left));
   }
   return image_files(std::move(images), std::move(masks));
 }

@@ -28,9 +28,8 @@ class NameList {
 
 /// What systems and tools leave among data, such as .DS_Store, ._x.jpg and __MACOSX.
 inline bool is_clutter(std::string_view name) {
-  return name.starts_with('.') || (name.starts_with("__") && name.ends_with("__")) ||
-         name == "__MACOSX" || name == "@eaDir" || name == "lost+found" || name == "$RECYCLE.BIN" ||
-         name == "System Volume Information";
+  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "lost+found" ||
+         name == "$RECYCLE.BIN" || name == "System Volume Information";
 }
 
 /// What follows the last dot, or nothing.

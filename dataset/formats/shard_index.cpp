@@ -14,7 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// WebDataset also passes over a first part such as __meta__.
 bool has_clutter(const std::string& name) {
+  if (name.starts_with("__") && name.substr(0, name.find('/')).ends_with("__")) return true;
   return std::ranges::any_of(split_trimmed(name, '/'), [](const auto& part) {
     return part != "." && part != ".." && is_clutter(part);
   });

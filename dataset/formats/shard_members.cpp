@@ -24,6 +24,11 @@ std::string plain_stem(const std::string& name) {
   return stem;
 }
 
+bool suits_jpeg(const Tensor& image) {
+  return image.dtype() == DType::UInt8 &&
+         (image.rank() == 2 || image.size(0) == 1 || image.size(0) == 3);
+}
+
 /// With a `quality` of 0, as a PNG.
 Member encode_pixels(const Tensor& values, int quality) {
   if (values.rank() < 2 || values.rank() > 3 || is_floating(values.dtype()) ||
@@ -35,7 +40,7 @@ Member encode_pixels(const Tensor& values, int quality) {
   const Pixels pixels = Pixels::interleaved(extent, values.dtype());
   copy_pixels(Pixels::planar(extent, values.dtype(), values.contiguous().bytes().data()), pixels);
   if (quality == 0) return {"png", encode_png(pixels)};
-  if (pixels.dtype != DType::UInt8 || (pixels.channels != 1 && pixels.channels != 3)) {
+  if (!suits_jpeg(values)) {
     fail("a JPEG holds 1 or 3 channels of uint8, and this is {} {}; leave out the quality",
          values.dtype(), values.shape());
   }
@@ -77,53 +82,62 @@ ShardMembers::ShardMembers(Dataset dataset, Settings settings)
   }
 }
 
-ShardSample ShardMembers::get(std::int64_t index) const {
-  const Scratch scratch;
+Record ShardMembers::decode(std::int64_t index, const ImageInfo& info) const {
   const Schema& schema = dataset_.source().schema();
+  if (schema.planes.size() > 1)
+    fail("an image file holds its planes only as they are; convert to .npz instead");
+  // Shrinking a 16-bit file is no reason to lose its depth.
+  const bool deepens = info.depth == 16 && settings_.quality == 0;
+  const Dataset source =
+      deepens ? dataset_.with_images({dataset_.field("image").channels(), 16, schema.planes})
+              : dataset_;
+  return get_transformed(source, index, with_limit_, Random(settings_.seed).fork(index));
+}
+
+ShardSample ShardMembers::encode(std::int64_t index) const {
+  const Scratch scratch;
+  StoredSample stored(dataset_.source());
+  stored.read(index);
+  const auto value = [&](std::string_view name) { return stored[dataset_.field_number(name)]; };
+  const auto& planes = dataset_.source().schema().planes;
+  const ImageInfo info = value("image").is_file
+                             ? read_image_info(value("image").bytes, {.planes = planes})
+                             : ImageInfo();
+  const bool keeps_size =
+      settings_.max_side == 0 || std::max(info.width, info.height) <= settings_.max_side;
+  const bool keeps_pixels = value("image").is_file && keeps_size && settings_.transforms.empty() &&
+                            settings_.quality == 0;
+  const bool keeps_mask = keeps_pixels && (!dataset_.has_field("mask") || value("mask").is_file);
+  const Record decoded = keeps_mask ? Record() : decode(index, info);
+
   ShardSample sample{plain_stem(dataset_.name(index))};
+  if (keeps_pixels) {
+    sample.members.push_back(keep_file(value("image").bytes, dataset_.field("image"), planes));
+  } else {
+    const bool stays_jpeg =
+        settings_.quality == 0 && info.format == "JPEG" && suits_jpeg(decoded["image"]);
+    sample.members.push_back(
+        encode_pixels(decoded["image"], stays_jpeg ? usual_quality : settings_.quality));
+  }
+  if (dataset_.has_field("mask")) {
+    const auto [extension, content] =
+        keeps_mask ? keep_file(value("mask").bytes, dataset_.field("mask"), {})
+                   : encode_pixels(decoded["mask"], 0);
+    sample.members.emplace_back("mask." + extension, content);
+  }
+  if (dataset_.has_field("label")) {
+    sample.members.emplace_back(
+        "cls", std::to_string(*reinterpret_cast<const std::int64_t*>(value("label").bytes.data())));
+  }
+  return sample;
+}
+
+ShardSample ShardMembers::get(std::int64_t index) const {
   try {
-    StoredSample stored(dataset_.source());
-    stored.read(index);
-    const auto& image = stored[dataset_.field_number("image")];
-    const ImageInfo info =
-        image.is_file ? read_image_info(image.bytes, {.planes = schema.planes}) : ImageInfo();
-    const bool keeps_size =
-        settings_.max_side == 0 || std::max(info.width, info.height) <= settings_.max_side;
-    const bool keeps_pixels =
-        image.is_file && keeps_size && settings_.transforms.empty() && settings_.quality == 0;
-    Record decoded;
-    if (!keeps_pixels ||
-        (dataset_.has_field("mask") && !stored[dataset_.field_number("mask")].is_file)) {
-      // Shrinking a 16-bit file is no reason to lose its depth.
-      const bool deepens = info.depth == 16 && settings_.quality == 0;
-      const Dataset source =
-          deepens ? dataset_.with_images(
-                        {schema.planes.size() > 1 ? 3 : dataset_.field("image").channels(), 16,
-                         schema.planes})
-                  : dataset_;
-      decoded = get_transformed(source, index, with_limit_, Random(settings_.seed).fork(index));
-    }
-    const int quality =
-        settings_.quality == 0 && info.format == "JPEG" ? usual_quality : settings_.quality;
-    sample.members.push_back(keeps_pixels
-                                 ? keep_file(image.bytes, dataset_.field("image"), schema.planes)
-                                 : encode_pixels(decoded["image"], quality));
-    if (dataset_.has_field("mask")) {
-      sample.members.push_back(
-          decoded.contains("mask")
-              ? encode_pixels(decoded["mask"], 0)
-              : keep_file(stored[dataset_.field_number("mask")].bytes, dataset_.field("mask"), {}));
-      sample.members.back().first.insert(0, "mask.");
-    }
-    if (dataset_.has_field("label")) {
-      const auto label = *reinterpret_cast<const std::int64_t*>(
-          stored[dataset_.field_number("label")].bytes.data());
-      sample.members.emplace_back("cls", std::to_string(label));
-    }
+    return encode(index);
   } catch (...) {
     rethrow_for_sample(index, dataset_.name(index));
   }
-  return sample;
 }
 
 }  // namespace stoker

@@ -28,6 +28,9 @@ class ShardMembers {
   ShardSample get(std::int64_t index) const;
 
  private:
+  ShardSample encode(std::int64_t index) const;
+  Record decode(std::int64_t index, const ImageInfo& info) const;
+
   Dataset dataset_;
   Settings settings_;
   Transforms with_limit_;

@@ -91,7 +91,16 @@ Labels labels_from_folders(const Shards& shards, const Opening& opening) {
   std::set<std::string> folders;
   for_each_sample(
       shards, [&](const ShardIndex& shard, auto i) { folders.insert(folder_of(shard.names[i])); });
-  if (folders.contains("")) return {};
+  if (folders.contains("")) {
+    if (folders.size() > 1)
+      opening.options.tell(shards[0].path.string() +
+                           ": it has no labels, as some images lie beside its folders");
+    return {};
+  }
+  if (folders.contains("masks") || folders.contains("annotations")) {
+    fail("{} has a folder of masks; unpack it, or name each mask as in a.jpg and a.mask.png",
+         shards[0].path);
+  }
   if (std::ranges::count_if(
           folders, [](const auto& name) { return !split_named(lower_case(name)).empty(); }) > 1) {
     fail("{} has folders for several splits, and shards hold one; unpack it", shards[0].path);

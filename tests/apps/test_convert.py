@@ -114,6 +114,7 @@ def test_max_side_and_quality(stoker, tmp_path, photos):
         stoker.json("convert", "photos", f"{q}.tar", "--quality", q)["bytes"] for q in (30, 90)
     ]
     assert sizes[0] < sizes[1] / 2
+    stoker.run("convert", "photos", "alpha.tar", "--max-side", 9, "--channels", 4)
 
 
 def test_masks_and_depth_survive(stoker, tmp_path):

@@ -43,8 +43,10 @@ def test_bmpsuite(stoker):
         )
         references = [SHARED / "bmp/reference-png" / f"{name}.png" for name in names]
         expected = as_pillow_reads(next(path for path in references if path.exists()))
-        # The suite rounds 5 and 6 bits up to 8 by multiplying, and stb_image by repeating bits.
-        assert gap(pixels(stoker, file), expected).max() <= ("rgb16" in file.stem), file
+        if file.stem.startswith("pal8"):  # The references' palettes are up to one level off.
+            assert gap(pixels(stoker, file), expected).max() <= 1, file
+            expected = as_pillow_reads(file)
+        assert np.array_equal(pixels(stoker, file), expected), file
 
 
 @needs_shared
@@ -161,6 +163,8 @@ def test_a_tiff_of_several_pages_asks_which(stoker, tmp_path):
     )
     assert np.array_equal(pixels(stoker, "stack.tif", "--depth", 16, "--planes", 2), pages[[2] * 3])
     assert "no plane 6" in stoker.error("bench", "stack.tif", "--planes", 6)
+    save(scene(8, 8), tmp_path / "plain.jpg")
+    assert "only a TIFF" in stoker.error("bench", "plain.jpg", "--planes", "0,0,0,0,0")
     tifffile.imwrite(tmp_path / "float.tif", pages[0].astype(np.float32))
     assert "floating-point" in stoker.error("bench", "float.tif")
 

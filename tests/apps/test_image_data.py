@@ -237,3 +237,32 @@ def test_the_grid_shows_the_batch_with_its_normalisation_undone(stoker, tmp_path
         grid[:, 16:28, 2:14], planes(Image.open(tmp_path / "data/b/0.png"))[..., ::-1]
     )
     assert json.loads(stoker.run("inspect", "data", "--check", "--json")[0])["problems"] == []
+
+
+def test_check_covers_every_split(stoker, tmp_path):
+    write_files(tmp_path / "data", {"train/a/0.png": flat(0), "val/a/0.png": b""})
+    assert (
+        "data/val/a/0.png: the file is empty"
+        in stoker.run("inspect", "data", "--check", status=1)[0]
+    )
+    stoker.run("inspect", "data", "--check", "--split", "train")
+
+
+@pytest.mark.parametrize(
+    ("names", "message", "status"),
+    [
+        (["a/0.png", "b/0.heic"], "data/b are all in formats that Stoker does not read", 1),
+        (["train/a/0.png", "extra/a/0.png"], "no split: extra", 0),
+        (["assets/teaser.png", "0.tar"], "--format webdataset", 1),
+        (["JPEGImages/a.png", "JPEGImages/b.png", "SegmentationClass/b.png"], "have no mask: 1", 0),
+    ],
+)
+def test_no_data_goes_missing_in_silence(stoker, tmp_path, names, message, status):
+    write_files(tmp_path / "data", dict.fromkeys(names, flat(0)))
+    assert message in stoker.run("inspect", "data", status=status)[1]
+
+
+def test_odd_names_are_classes_too(stoker, tmp_path):
+    names = ["__background__", "a", "b", "c", "d", "test", "train"]
+    write_files(tmp_path / "data", {f"{name}/more/0.png": flat(0) for name in names})
+    assert stoker.json("inspect", "data")["classes"] == names

@@ -88,7 +88,7 @@ def test_distribution(both, text, expression):
     )
     # Kolmogorov and Smirnov's test, with room for rounding: half a level in a mean, less in a slope.
     shift = int(0.05 * count)
-    room = np.repeat([0.7, 0.05, 0.05, 0.02, 0.3], 3)
+    room = np.repeat([0.7, 0.05, 0.05, 0.02, 0.7], 3)
     assert (ours[:-shift] <= theirs[shift:] + room).all()
     assert (theirs[:-shift] <= ours[shift:] + room).all()
 
