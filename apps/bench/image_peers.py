@@ -13,6 +13,7 @@ import tarfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +30,11 @@ class Job:
     folder: Path
     size: int
 
-    @property
+    @cached_property
     def files(self) -> list[str]:
         return sorted(str(path) for path in self.folder.rglob("*.*"))
 
-    @property
+    @cached_property
     def is_jpeg(self) -> bool:
         return not self.files[0].endswith(".png")
 

@@ -7,7 +7,7 @@ namespace stoker::image {
 namespace {
 
 /// In MCUs. Shorter stretches waste less beside a crop, and each costs about four bytes.
-constexpr int restart_interval = 6;
+constexpr int restart_interval = 4;
 
 /// A compressor that writes into a string.
 class JpegWriter : jpeg_destination_mgr {

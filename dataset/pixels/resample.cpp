@@ -46,6 +46,16 @@ struct Job {
   bool streams;
 };
 
+/// Calls `body(count)`, with a constant for the usual counts, so that each sum is unrolled.
+template <class Body>
+void with_tap_count(int count, const Body& body) {
+  if (count == 1) return body(cpu::Width<1>{});
+  if (count == 2) return body(cpu::Width<2>{});
+  if (count == 3) return body(cpu::Width<3>{});
+  if (count == 4) return body(cpu::Width<4>{});
+  body(count);
+}
+
 /// Fills `strip` with the output rows from `top`, blended downwards only, for one source run.
 template <class T, int Count>
 void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
@@ -72,13 +82,15 @@ void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
   for (std::int64_t next = 0; next < length; next += Count) {
     const auto at = std::min(next, length - Count);
     std::array<Lanes<Count>, Count> block{};
-    for (int tap = 0; tap < taps; ++tap) {
+    with_tap_count(taps, [&](auto count) {
 #pragma GCC unroll 16
       for (int lane = 0; lane < Count; ++lane) {
-        const auto values = widen(lines[lane] + tap * row_step + at, cpu::Width<Count>{});
-        block[lane] = fused(values, weights[lane][tap], block[lane]);
+        for (int tap = 0; tap < count; ++tap) {
+          const auto values = widen(lines[lane] + tap * row_step + at, cpu::Width<Count>{});
+          block[lane] = fused(values, weights[lane][tap], block[lane]);
+        }
       }
-    }
+    });
     transpose(block);
 #pragma GCC unroll 16
     for (int lane = 0; lane < Count; ++lane) strip[at + lane] = block[lane];
@@ -120,14 +132,16 @@ void blend_across(const Job& job, int run, int top, const Lanes<Count>* strip) {
     const auto at = std::max<std::int64_t>(std::min(next, length - Count), 0);
     const Element* elements = job.elements + run * length + at;
     std::array<Lanes<Count>, Count> block{};
-    for (int tap = 0; tap < taps; ++tap) {
+    with_tap_count(taps, [&](auto count) {
 #pragma GCC unroll 16
       for (int lane = 0; lane < Count; ++lane) {
         const Element& element = elements[lane];
-        block[lane] =
-            fused(strip[element.first + tap * pixel_step], element.weights[tap], block[lane]);
+        for (int tap = 0; tap < count; ++tap) {
+          block[lane] =
+              fused(strip[element.first + tap * pixel_step], element.weights[tap], block[lane]);
+        }
       }
-    }
+    });
 #pragma GCC unroll 16
     for (int lane = 0; lane < Count; ++lane) {
       if (job.top > 0) block[lane] = to_level(block[lane], job.top);
