@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from compare import HERE, output_of
+from compare import HERE, output_of, rates_of
 from image_peers import BATCH, PEERS
 from PIL import Image
 
-Rate = Callable[[], float]
+Rate = Callable[[], tuple[float, float | None]]  # Later epochs, and the first if it is known.
 
 
 @dataclass
@@ -35,9 +35,9 @@ class Workload:
 WORKLOADS = {
     "jpeg": Workload(20_000, reencode=False),
     "4:2:0": Workload(20_000),
-    "12-megapixel": Workload(2_000, photos=20, resize=(4000, 3000)),
+    "12-megapixel": Workload(640, photos=20, resize=(4000, 3000)),
     "32x32": Workload(200_000, resize=(32, 32), size=32),
-    "png": Workload(8_000, suffix=".png"),
+    "png": Workload(4_000, suffix=".png"),
 }
 
 
@@ -78,14 +78,11 @@ class Contest:
     def stoker(self, *arguments: object) -> dict[str, list[dict[str, float]]]:
         return dict(output_of(self.args.build / "stoker", *arguments, "--json"))
 
-    def rate(self, data: Path, *flags: object) -> float:
+    def rate(self, data: Path, *flags: object) -> tuple[float, float]:
         transform = f"random_resized_crop={self.size},flip,normalize"
         bench = ("bench", data, "--transform", transform, "--batch-size", BATCH)
-        if "--cache" in flags:  # The first epoch fills it.
-            epochs = self.stoker(*bench, *flags, "--epochs", 4)["epochs"][1:]
-        else:
-            epochs = self.stoker(*bench, "--seconds", self.args.seconds)["epochs"]
-        return sum(e["samples"] for e in epochs) / sum(e["seconds"] for e in epochs)
+        epochs = self.stoker(*bench, *flags, "--epochs", 4 if "--cache" in flags else 2)["epochs"]
+        return rates_of(epochs)
 
     def shards(self, name: str, *flags: object) -> Path:
         self.stoker("convert", self.folder, self.folder.with_name(name), *flags)
@@ -100,10 +97,10 @@ class Contest:
             rates["Stoker, shards at --max-side 256"] = partial(self.rate, small)
         return rates
 
-    def peer_rate(self, python: str, peer: str, setting: str) -> float:
+    def peer_rate(self, python: str, peer: str, setting: str) -> tuple[float, None]:
         script = (python, HERE / "image_peers.py", peer, setting, self.folder)
         flags = ("--size", self.size, "--seconds", self.args.seconds)
-        return float(output_of(*script, *flags, is_peer=True))
+        return float(output_of(*script, *flags, is_peer=True)), None
 
     def peers(self) -> dict[str, Rate]:
         rates: dict[str, Rate] = {}
@@ -124,10 +121,12 @@ class Contest:
             {name: rate() for name, rate in contenders.items()} for _ in range(self.args.rounds)
         ]
         for name in contenders:
-            rates = [one[name] for one in rounds]
+            rates = [one[name][0] for one in rounds]
+            firsts = [first for one in rounds if (first := one[name][1]) is not None]
             cells = [
                 f"{value:,.0f}" for value in (statistics.median(rates), min(rates), max(rates))
             ]
+            cells.append(f"{statistics.median(firsts):,.0f}" if firsts else "")
             print(f"| {self.name} | {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -139,13 +138,13 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
     parser.add_argument("--cache", default="13G", help="enough for every decoded image")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=4, help="for each timing")
+    parser.add_argument("--seconds", type=float, default=4, help="for each timing of a peer")
     args = parser.parse_args()
     if unknown := {choice.split("=")[0].split()[0] for choice in args.python} - set(PEERS):
         sys.exit(f"unknown peers {unknown}; the peers are: {', '.join(PEERS)}")
 
-    print("| Workload | Loader | Images/s | Slowest round | Fastest round |")
-    print("|---|---|---|---|---|")
+    print("| Workload | Loader | Images/s | Slowest round | Fastest round | First epoch |")
+    print("|---|---|---|---|---|---|")
     for name in args.workloads:
         with tempfile.TemporaryDirectory() as scratch:
             Contest(args, name, Path(scratch)).run()
