@@ -26,7 +26,8 @@ Field ImageOptions::field() const {
 ImageInfo read_image_info(std::span<const std::byte> file, const ImageOptions& options) {
   options.field();
   const image::Header header = image::open_decoder(file, options.planes)->header();
-  return {header.format, header.upright_height(), header.upright_width(), header.depth};
+  return {header.format, header.upright_height(), header.upright_width(), header.depth,
+          header.channels};
 }
 
 Tensor decode_image(std::span<const std::byte> file, const ImageOptions& options) {

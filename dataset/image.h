@@ -33,7 +33,8 @@ struct ImageInfo {
   std::string_view format;  // Such as "JPEG".
   int height = 0;           // When upright, as is the width.
   int width = 0;
-  int depth = 8;  // 8 or 16.
+  int depth = 8;     // 8 or 16.
+  int channels = 3;  // The fewest of 1, 3 and 4 that lose nothing, as far as the header says.
 };
 
 // These take the bytes of a JPEG, PNG, WebP, BMP, GIF or TIFF file, and throw if it is damaged.

@@ -109,20 +109,19 @@ void SampleReader::open_file(std::size_t field, std::int64_t slot,
   }
   const auto open = [&] {
     const bool is_mask = kind.name == "mask";
-    file.emplace(value.bytes, image::Wanted{kind.channels(), kind.dtype, is_mask},
-                 is_mask ? image::Planes() : schema.planes);
-    const Size size(file->header().upright_height(), file->header().upright_width());
-    if (!is_mask) file->allow_shrink(allowed_shrink(plan_.transforms, size));
+    auto& opened = file.emplace(value.bytes, image::Wanted{kind.channels(), kind.dtype, is_mask},
+                                is_mask ? image::Planes() : schema.planes);
+    const Size size(opened.header().upright_height(), opened.header().upright_width());
+    if (!is_mask) opened.allow_shrink(allowed_shrink(plan_.transforms, size));
+    if (plan_.views > 1) opened.whole();
+    return &opened;
   };
-  open();
-  if (plan_.cache != nullptr && cached == nullptr) {
-    try {
-      plan_.cache->offer(slot, *file, hash);
-    } catch (const Error&) {
-      open();  // The damage may lie outside the crop, and the cache must change nothing.
-    }
+  image::ImageFile* opened = open();
+  try {
+    if (plan_.cache != nullptr && cached == nullptr) plan_.cache->offer(slot, *opened, hash);
+  } catch (const Error&) {
+    open();  // The damage may lie outside the crop, and the cache must change nothing.
   }
-  if (plan_.views > 1) file->whole();
 }
 
 void SampleReader::make_view(int view, Random random, SampleTarget& target) {

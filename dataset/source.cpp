@@ -19,7 +19,8 @@ std::byte* RowSink::room_for_file(std::size_t /*field*/, std::size_t /*row*/,
 
 void refuse_unlike(const Field& found, const Field& first) {
   const bool differs_in_size =
-      found.name == "image" && found.dtype == first.dtype && found.shape.rank() >= 3;
+      found.name == "image" && found.dtype == first.dtype && found.shape.rank() >= 3 &&
+      found.shape.rank() == first.shape.rank() && found.shape[0] == first.shape[0];
   fail("it has {}, and the first sample has {}; {}", found, first,
        differs_in_size ? "give the images one size, as with --transform resize=256,center_crop=224"
                        : "make them alike, or give a batcher");

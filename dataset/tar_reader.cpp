@@ -13,6 +13,7 @@ constexpr std::int64_t block_size = 512;
 TarReader::TarReader(const std::filesystem::path& path)
     : path_(path), file_(path), archive_(archive_read_new(), archive_read_free) {
   archive_read_support_format_tar(archive_.get());
+  archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
   if (!is_gzipped()) {  // It then reads little more than the headers.
     require(archive_read_open_filename(archive_.get(), path.c_str(), 4 * block_size) == ARCHIVE_OK);
     return;

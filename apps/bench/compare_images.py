@@ -1,7 +1,7 @@
 """Times Stoker's image loading beside other loaders, in turn on the same cores, and prints a table.
 
-Give each peer the Python that has it, as in --python dali=envs/dali/bin/python. Run it with a Python
-that has Pillow.
+Give each peer the Python that has it, as in --python dali=envs/dali/bin/python. Run it with
+a Python that has Pillow.
 """
 
 import argparse

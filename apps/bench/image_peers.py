@@ -138,7 +138,8 @@ def spdl(job: Job, setting: str) -> Iterable[Any]:
     builder = builder.pipe(load, concurrency=threads).aggregate(BATCH).pipe(collate)
     pipeline = builder.add_sink(3).build(num_threads=threads + 1)
     pipeline.start()
-    return iter(pipeline)
+    batches: Iterable[Any] = iter(pipeline)
+    return batches
 
 
 def mlx_data(job: Job, setting: str) -> Iterable[Any]:

@@ -8,6 +8,7 @@
 #include "terminal.h"
 
 #include <algorithm>
+#include <set>
 
 namespace stoker::cli {
 namespace {
@@ -15,15 +16,24 @@ namespace {
 std::vector<std::string> read_classes(const Flags& flags) {
   const std::string text = flags.text("classes");
   std::error_code no_file;
-  const bool is_file =
-      text.find(',') == std::string::npos || std::filesystem::is_regular_file(text, no_file);
-  std::string list = !text.empty() && is_file ? without_byte_order_mark(read_file(text)) : text;
+  const bool is_file = std::filesystem::is_regular_file(text, no_file);
+  if (!is_file && !text.empty() && text.find(',') == std::string::npos) {
+    throw UsageError("--classes is '" + text +
+                     "', which is neither a file nor a list such as cat,dog");
+  }
+  std::string list = is_file ? without_byte_order_mark(read_file(text)) : text;
   if (list.find('\0') != std::string::npos) fail("{} is not UTF-8 text; save it as that", text);
   std::ranges::replace(list, '\r', '\n');
   auto classes = split_trimmed(list, is_file ? '\n' : ',');
   std::erase(classes, "");
   if (classes.empty() && !text.empty()) fail("--classes: {} names no class", text);
   return classes;
+}
+
+/// Several splits may have the same thing to say.
+void tell_once(const std::string& notice) {
+  static std::set<std::string> told;
+  if (told.insert(notice).second) print_line(stderr, notice);
 }
 
 ImageOptions read_image_options(const Flags& flags) {
@@ -80,7 +90,7 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
        .format = flags.choice("format", format_names()),
        .images = read_image_options(flags),
        .classes = read_classes(flags),
-       .notify = [](const std::string& notice) { print_line(stderr, notice); }},
+       .notify = tell_once},
       {.batch_size = flags.integer("batch-size", 1),
        .shuffle = flags.given("shuffle") || (shuffles && !flags.given("no-shuffle")),
        .seed = static_cast<std::uint64_t>(flags.integer("seed", 0)),

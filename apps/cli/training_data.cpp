@@ -18,7 +18,12 @@ TrainingData open_training_data(const std::string& data, const std::string& val,
   Dataset all = open(data, settings.open);
   require_labels(all, data);
   run.classes = all.classes();
-  if (run.classes.size() < 2) fail("{} has only one class, so there is nothing to learn", data);
+  if (run.classes.size() < 2) {
+    fail("{} has only one class, so there is nothing to learn{}", data,
+         all.format() == "classes"
+             ? fmt::format("; if the classes are inside '{}', give that folder", run.classes[0])
+             : "");
+  }
   const auto survey = survey_images(all);
   run.images = settings.open.images;
   if (!settings.has_depth && std::ranges::count(survey, 16, &ImageInfo::depth) > 0)

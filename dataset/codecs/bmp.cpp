@@ -14,8 +14,8 @@
 #include <cstring>
 #include <utility>
 
-// stb_image has no run-length coding, misreads OS/2 palettes, and takes a file's end for zeros. So
-// the size is checked first, and a file with a palette is put into the one form that it reads well.
+// stb_image has no run-length coding, misreads some palettes, and takes a file's end for zeros. So
+// the size is checked first, and a file with a palette is put into a form that it reads well.
 namespace stoker::image {
 namespace {
 
@@ -50,7 +50,7 @@ BmpHeader read_header(Bytes file) {
     header.width &= 0xffff;
     header.compression = 0;
   }
-  if (header.data_offset < info_offset + header.info_size)
+  if (header.data_offset < info_offset + header.info_size || header.info_size < 12)
     refuse_damaged("BMP", "its data lies in its header");
   if (header.data_offset > file.size()) refuse_cut_short("BMP");
   return header;
@@ -115,6 +115,19 @@ Bytes with_plain_palette(Bytes file, const BmpHeader& header, bool indices) {
   return {copy, copy + size};
 }
 
+/// A file of colours may also have a palette, which is of no use.
+Bytes without_palette(Bytes file, const BmpHeader& header) {
+  const bool masks_follow = header.info_size == BmpHeader().info_size && header.compression != 0;
+  const std::uint32_t offset = info_offset + header.info_size + (masks_follow ? 12 : 0);
+  if (header.data_offset <= offset) return file;
+  auto* copy = Scratch::take<std::uint8_t>(std::ssize(file));
+  auto* end =
+      std::ranges::copy(file.subspan(header.data_offset), std::copy_n(file.data(), offset, copy))
+          .out;
+  std::memcpy(copy + offsetof(BmpHeader, data_offset), &offset, sizeof(offset));
+  return {copy, end};
+}
+
 /// stb_image widens 5 and 6 bits by repeating them, which can be a level off the nearest.
 void round_narrow_values(const Pixels& pixels, Bytes file, const BmpHeader& header) {
   std::array<std::uint32_t, 3> masks{31, 31, 31};
@@ -143,8 +156,8 @@ class BmpDecoder final : public Decoder {
   }
 
   Patch decode(const Request& request) override {
-    const Bytes file =
-        stored_.bits <= 8 ? with_plain_palette(file_, stored_, request.indices) : file_;
+    const Bytes file = stored_.bits <= 8 ? with_plain_palette(file_, stored_, request.indices)
+                                         : without_palette(file_, stored_);
     Extent extent{request.channels == 4 ? 4 : 3};
     const std::unique_ptr<stbi_uc, void (*)(void*)> decoded(
         stbi_load_from_memory(file.data(), static_cast<int>(file.size()), &extent.width,

@@ -17,6 +17,7 @@ struct Header {
   int width = 0;
   int height = 0;
   int depth = 8;
+  int channels = 3;     // As in `ImageInfo`.
   int orientation = 1;  // EXIF's, from 1 to 8.
   int most_shrink = 1;  // The decoder can divide the size by any power of two up to this.
 

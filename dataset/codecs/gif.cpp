@@ -16,13 +16,18 @@ class GifDecoder final : public Decoder {
     gif_.reset(DGifOpen(&rest_, read, &error));
     if (!gif_) refuse(error);
     for (GifRecordType type = UNDEFINED_RECORD_TYPE; type != IMAGE_DESC_RECORD_TYPE;) {
-      require(DGifGetRecordType(gif_.get(), &type));
+      // Some writers leave stray bytes between the blocks.
+      require(DGifGetRecordType(gif_.get(), &type) == GIF_OK ||
+                      gif_->Error == D_GIF_ERR_WRONG_RECORD
+                  ? GIF_OK
+                  : GIF_ERROR);
       if (type == TERMINATE_RECORD_TYPE) refuse_damaged("GIF", "it has no image");
       if (type == EXTENSION_RECORD_TYPE) read_extension();
     }
     require(DGifGetImageDesc(gif_.get()));
     const GifImageDesc& frame = gif_->Image;
-    set_header({.format = "GIF"}, std::max(gif_->SWidth, frame.Left + frame.Width),
+    set_header({.format = "GIF", .channels = control_.TransparentColor >= 0 ? 4 : 3},
+               std::max(gif_->SWidth, frame.Left + frame.Width),
                std::max(gif_->SHeight, frame.Top + frame.Height));
   }
 

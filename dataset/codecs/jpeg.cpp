@@ -21,7 +21,8 @@ void inks_to_rgb(Pixels& pixels) {
 class JpegDecoder final : public Decoder {
  public:
   explicit JpegDecoder(Bytes file) : jpeg_(file, 1, 1) {
-    Header header{.format = "JPEG", .most_shrink = 8};
+    Header header{
+        .format = "JPEG", .channels = jpeg_->num_components == 1 ? 1 : 3, .most_shrink = 8};
     for (const auto* marker = jpeg_->marker_list; marker != nullptr; marker = marker->next) {
       const Bytes data(marker->data, marker->data_length);
       if (!as_text(data).starts_with("Exif")) continue;

@@ -3,7 +3,7 @@
 #include <stoker/dataset/internal/scratch.h>
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 namespace stoker::image {
 namespace {
@@ -39,7 +39,8 @@ std::optional<SmallerScan> cut_at_restarts(const Scan& scan, Rect wanted) {
   const std::int64_t interval = scan.restart_interval;
   const std::int64_t across = scan.across;
   // The new image starts with a row that a stretch starts with.
-  const auto top = wanted.y - wanted.y % (interval / std::gcd(interval, across));
+  std::int64_t top = wanted.y;
+  while (top * across % interval != 0) --top;
   const auto first = top * across / interval;
   const auto end = ceil_div((wanted.bottom() - 1) * across + wanted.right(), interval);
   if (top == 0 && wanted.y * across + wanted.height * (across - wanted.width) < 16 * interval)

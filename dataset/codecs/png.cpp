@@ -49,6 +49,11 @@ class PngDecoder final : public Decoder {
     require(spng_get_ihdr(context_.get(), &ihdr_));
     set_header({.format = "PNG",
                 .depth = ihdr_.bit_depth == 16 ? 16 : 8,
+                .channels = ihdr_.color_type >= SPNG_COLOR_TYPE_GRAYSCALE_ALPHA ||
+                                    !chunks_.transparency.empty()
+                                ? 4
+                            : ihdr_.color_type == SPNG_COLOR_TYPE_GRAYSCALE ? 1
+                                                                            : 3,
                 .orientation = chunks_.exif.empty() ? 1 : exif_orientation(chunks_.exif)},
                ihdr_.width, ihdr_.height);
   }

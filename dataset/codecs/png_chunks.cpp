@@ -23,10 +23,12 @@ std::uint32_t number_at(const std::uint8_t* bytes) {
 struct Chunk {
   Bytes whole;
 
-  /// Takes the first chunk off `rest`.
+  static bool starts(Bytes rest) {
+    return rest.size() >= framing && number_at(rest.data()) <= rest.size() - framing;
+  }
+
+  /// Takes the first chunk off `rest`, which `starts` with one.
   static Chunk next(Bytes& rest) {
-    if (rest.size() < framing || number_at(rest.data()) > rest.size() - framing)
-      refuse_cut_short("PNG");
     const Chunk chunk{rest.first(framing + number_at(rest.data()))};
     rest = rest.subspan(chunk.whole.size());
     return chunk;
@@ -44,10 +46,18 @@ struct Chunk {
 PngChunks find_png_chunks(Bytes file) {
   PngChunks found;
   Bytes rest = file.subspan(signature_size);
-  for (Chunk chunk = Chunk::next(rest); chunk.name() != "IEND"; chunk = Chunk::next(rest)) {
-    const auto name = chunk.name();
+  for (std::string_view name; name != "IEND";) {
+    if (!Chunk::starts(rest)) {
+      if (found.data.empty() || as_text(rest).substr(0, 8).ends_with("IDAT"))
+        refuse_cut_short("PNG");
+      break;  // If data is missing, it will not inflate.
+    }
+    const Chunk chunk = Chunk::next(rest);
+    name = chunk.name();
     if ((name == "IDAT" || name == "PLTE") && !chunk.is_intact())
       refuse_damaged("PNG", "a checksum is wrong");
+    if (name == "PLTE") found.palette = chunk.whole;
+    if (name == "tRNS") found.transparency = chunk.whole;
     if (name == "eXIf") found.exif = chunk.content();
     if (name == "IDAT")
       found.data = {(found.data.empty() ? chunk.whole : found.data).data(), rest.data()};
@@ -61,9 +71,14 @@ Bytes inflate_corner(Bytes file, const PngChunks& chunks, PngRows stored, PngRow
   constexpr std::int64_t block_framing = framing + 5;
   const auto size = stored.row_bytes() * stored.height;
   const auto wanted = corner.row_bytes() * corner.height;
-  const Bytes head(file.data(), chunks.data.data());
-  auto* const copy = Scratch::take<std::uint8_t>(std::ssize(head) + wanted +
-                                                 (wanted / block_size + 4) * block_framing);
+  constexpr std::size_t colour_type_at = 25;
+  constexpr int indexed = 3;
+  const std::array head{file.first(signature_size + framing + 13),
+                        file[colour_type_at] == indexed ? chunks.palette : Bytes(),
+                        chunks.transparency};
+  auto* const copy =
+      Scratch::take<std::uint8_t>(std::ssize(head[0]) + std::ssize(head[1]) + std::ssize(head[2]) +
+                                  wanted + (wanted / block_size + 4) * block_framing);
 
   const Scratch scratch;
   auto* const packed = Scratch::take<std::uint8_t>(std::ssize(chunks.data));
@@ -83,7 +98,8 @@ Bytes inflate_corner(Bytes file, const PngChunks& chunks, PngRows stored, PngRow
   for (std::int64_t y = 1; y < corner.height; ++y) {
     std::memmove(rows + y * corner.row_bytes(), rows + y * stored.row_bytes(), corner.row_bytes());
   }
-  next = std::ranges::copy(head, copy).out;
+  next = copy;
+  for (const Bytes part : head) next = std::ranges::copy(part, next).out;
   const std::array sides{htobe32(corner.width), htobe32(corner.height)};
   std::memcpy(copy + signature_size + 8, sides.data(), sizeof(sides));
   const auto put = [&](auto... bytes) { ((*next++ = static_cast<std::uint8_t>(bytes)), ...); };

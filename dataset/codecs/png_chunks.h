@@ -5,12 +5,13 @@
 namespace stoker::image {
 
 struct PngChunks {
-  Bytes data;  // All the IDAT chunks, with their lengths, names and checksums.
+  Bytes data;     // All the IDAT chunks, with their lengths, names and checksums.
+  Bytes palette;  // These two are whole chunks too.
+  Bytes transparency;
   Bytes exif;
 };
 
-/// Throws if the file is cut short, or a chunk that pixels depend on fails its checksum. A decoder
-/// that stops at a crop's last row would notice neither.
+/// Throws if the file ends within or before its data, or a chunk of that fails its checksum.
 PngChunks find_png_chunks(Bytes file);
 
 /// The rows of a file that is not interlaced.

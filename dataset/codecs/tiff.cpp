@@ -37,11 +37,19 @@ class Page {
   }
   int depth() const { return bits_ == 16 ? 16 : 8; }
 
+  bool is_grey() const {
+    return meaning_ == PHOTOMETRIC_MINISBLACK || meaning_ == PHOTOMETRIC_MINISWHITE;
+  }
+  int channels() const {
+    return samples_ % 2 == 0 && meaning_ != PHOTOMETRIC_SEPARATED ? 4
+           : is_grey() && samples_ == 1                           ? 1
+                                                                  : 3;
+  }
+
   Pixels decode(bool indices) const {
-    const bool is_grey = meaning_ == PHOTOMETRIC_MINISBLACK || meaning_ == PHOTOMETRIC_MINISWHITE;
-    const bool is_plain = is_grey || meaning_ == PHOTOMETRIC_RGB;
+    const bool is_plain = is_grey() || meaning_ == PHOTOMETRIC_RGB;
     if (indices && samples_ == 1) return read_values();
-    if (!is_plain || bits_ < 8) return read_rgba(is_grey ? 1 : 4);
+    if (!is_plain || bits_ < 8) return read_rgba(is_grey() ? 1 : 4);
     const Pixels pixels = read_values();
     if (meaning_ == PHOTOMETRIC_MINISWHITE && samples_ == 1) {
       for (auto& byte : std::span(pixels.data, pixels.bytes())) byte = ~byte;
@@ -137,9 +145,11 @@ class TiffDecoder final : public Decoder {
     }
     if (planes.empty()) chosen_ = pages;
     const Page first = page(0);
-    set_header(
-        {.format = "TIFF", .depth = first.depth(), .orientation = tiff_.tag(TIFFTAG_ORIENTATION)},
-        first.extent(1).width, first.extent(1).height);
+    set_header({.format = "TIFF",
+                .depth = first.depth(),
+                .channels = first.channels(),
+                .orientation = tiff_.tag(TIFFTAG_ORIENTATION)},
+               first.extent(1).width, first.extent(1).height);
   }
 
   Patch decode(const Request& request) override {

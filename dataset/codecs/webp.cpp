@@ -14,13 +14,14 @@ class WebpDecoder final : public Decoder {
     const std::unique_ptr<WebPDemuxer, void (*)(WebPDemuxer*)> parts(WebPDemux(&file_),
                                                                      WebPDemuxDelete);
     if (!parts) refuse_damaged("WebP", "it is cut short, or its parts do not fit together");
-    Header header{.format = "WebP"};
+    const auto features = WebPDemuxGetI(parts.get(), WEBP_FF_FORMAT_FLAGS);
+    Header header{.format = "WebP", .channels = (features & ALPHA_FLAG) != 0 ? 4 : 3};
     if (WebPChunkIterator exif; WebPDemuxGetChunk(parts.get(), "EXIF", 1, &exif) != 0) {
       header.orientation = exif_orientation({exif.chunk.bytes, exif.chunk.size});
     }
     set_header(header, WebPDemuxGetI(parts.get(), WEBP_FF_CANVAS_WIDTH),
                WebPDemuxGetI(parts.get(), WEBP_FF_CANVAS_HEIGHT));
-    is_animated_ = (WebPDemuxGetI(parts.get(), WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0;
+    is_animated_ = (features & ANIMATION_FLAG) != 0;
   }
 
   Patch decode(const Request& request) override {

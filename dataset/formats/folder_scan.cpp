@@ -5,7 +5,6 @@
 #include <stoker/device/internal/fail.h>
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -22,7 +21,11 @@ bool is_image(std::string_view name) { return image::is_image_extension(extensio
 bool is_unread_image(std::string_view name) {
   constexpr std::array others{"heic", "heif", "avif", "jxl", "jp2", "ppm", "pgm", "pbm",
                               "tga",  "exr",  "dcm",  "dng", "cr2", "nef", "arw"};
-  return std::ranges::count(others, lower_case(extension_of(name))) > 0;
+  const std::string extension = lower_case(extension_of(name));
+  // As downloads leave them, such as .jpg_large.
+  const bool is_mangled =
+      extension.find("jpg") != std::string::npos || extension.find("jpeg") != std::string::npos;
+  return is_mangled || std::ranges::count(others, extension) > 0;
 }
 
 /// An open folder, within the ones that lead to it. std::filesystem takes several times as long
@@ -31,7 +34,7 @@ class Folder {
  public:
   Folder(fs::path path, const Folder* parent)
       : path_(std::move(path)), parent_(parent), entries_(opendir(path_.c_str()), closedir) {
-    if (!entries_ || fstat(dirfd(entries_.get()), &status_) != 0) fail_with_errno("read", path_);
+    if (!entries_ || stat(path_.c_str(), &status_) != 0) fail_with_errno("read", path_);
     for (const Folder* above = parent; above != nullptr; above = above->parent_) {
       if (above->status_.st_ino == status_.st_ino && above->status_.st_dev == status_.st_dev) {
         fail("{} is a link back to {}; remove it", path_, above->path_);
@@ -67,7 +70,7 @@ class Folder {
     if (entry.d_type != DT_UNKNOWN && (entry.d_type != DT_LNK || is_image(entry.d_name)))
       return entry.d_type == DT_DIR;
     struct stat target{};
-    return fstatat(dirfd(entries_.get()), entry.d_name, &target, 0) == 0 && S_ISDIR(target.st_mode);
+    return stat((path_ / entry.d_name).c_str(), &target) == 0 && S_ISDIR(target.st_mode);
   }
 
   fs::path path_;

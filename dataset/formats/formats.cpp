@@ -1,6 +1,7 @@
 #include <stoker/dataset/formats/classes.h>
 #include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/in_memory.h>
+#include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 
 namespace stoker {
@@ -9,6 +10,15 @@ std::string split_named(std::string_view word) {
   if (word == "train" || word == "training") return "train";
   if (word == "val" || word == "valid" || word == "validation" || word == "dev") return "val";
   if (word == "test" || word == "testing" || word == "t10k") return "test";
+  return "";
+}
+
+std::string split_within(std::string_view name) {
+  std::string words = lower_case(name);
+  std::ranges::replace_if(words, [](char c) { return c < 'a' || c > 'z'; }, '-');
+  for (const auto& word : split_trimmed(words, '-')) {
+    if (auto split = split_named(word); !split.empty()) return split;
+  }
   return "";
 }
 

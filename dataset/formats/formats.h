@@ -24,6 +24,9 @@ Splits find_images(const std::filesystem::path& path, const OpenOptions& options
 /// The split that a word such as "valid" or "t10k" stands for, or "" if none.
 std::string split_named(std::string_view word);
 
+/// The first split that is a word in a name such as seg_train or imagenet-val-0012.tar, or "".
+std::string split_within(std::string_view name);
+
 /// Images with the class of each, checked against `classes`. With no class names, the classes are
 /// numbered up to the highest label. `origin` names the labels' file in errors.
 Dataset labelled_images(const Tensor& images, const Tensor& labels,

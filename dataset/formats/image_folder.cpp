@@ -6,6 +6,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
+#include <array>
 
 namespace stoker {
 
@@ -57,11 +58,19 @@ Dataset open_flat(const fs::path& folder, const OpenOptions& options) {
   return image_files(finish_scan(folder, std::move(scan), options));
 }
 
+/// Loaders that insist on class folders make people put a test set into one such as test/unknown.
+bool holds_unlabelled(const FolderTop& split, const fs::path& reference) {
+  constexpr std::array names{"unknown", "unlabeled", "unlabelled", "images", "all"};
+  return split.folders.size() == 1 && std::ranges::count(names, lower_case(split.folders[0])) > 0 &&
+         !exists(reference / split.folders[0]);
+}
+
 /// `reference` is the folder whose classes are numbered.
 Dataset open_classes(const fs::path& folder, const fs::path& reference,
                      const OpenOptions& options) {
   const FolderTop top(folder);
-  if (top.folders.empty()) return open_flat(folder, options);
+  if (top.folders.empty() || (reference != folder && holds_unlabelled(top, reference)))
+    return open_flat(folder, options);
   if (!top.unread.empty()) {
     fail(
         "the images in {} are all in formats that Stoker does not read; convert them, or move the "
@@ -92,21 +101,18 @@ Dataset open_classes(const fs::path& folder, const fs::path& reference,
                      numbers.names());
 }
 
-void tell_of_strays(const fs::path& folder, const OpenOptions& options) {
-  auto strays = FolderTop(folder).folders;
-  std::erase_if(strays, [](const auto& name) { return !split_named(lower_case(name)).empty(); });
-  if (!strays.empty())
-    options.tell(fmt::format("{}: left out the folders that are no split: {}", folder.string(),
-                             listed(strays)));
-}
-
 /// Each opens its folder by `open`.
 Splits splits_of(const fs::path& root, const OpenOptions& options,
                  const std::function<Dataset(const fs::path&)>& open) {
+  const auto folders = split_folders(root);
   Splits splits;
-  for (const auto& [split, folder] : split_folders(root)) {
+  for (const auto& [split, folder] : folders) {
     splits[split] = [=, own = folder] {
-      if (own != root) tell_of_strays(root, options);
+      auto strays = own != root ? FolderTop(root).folders : std::vector<std::string>();
+      for (const auto& [name, used] : folders) std::erase(strays, used.filename());
+      if (!strays.empty())
+        options.tell(fmt::format("{}: left out the folders that are no split: {}", root.string(),
+                                 listed(strays)));
       return open(own);
     };
   }
@@ -117,9 +123,9 @@ Splits splits_of(const fs::path& root, const OpenOptions& options,
 
 FileList finish_scan(const fs::path& root, FolderScan scan, const OpenOptions& options) {
   if (scan.unread > 0) {
-    options.tell(
-        fmt::format("{}: left out the images in formats that Stoker does not read: {}, such as {}",
-                    root.string(), scan.unread, scan.first_unread));
+    options.tell(fmt::format(
+        "{}: left out the images with extensions that Stoker does not read: {}, such as {}",
+        root.string(), scan.unread, scan.first_unread));
   }
   return {root, std::move(scan.paths)};
 }
@@ -134,19 +140,30 @@ std::map<std::string, fs::path> split_folders(const fs::path& folder) {
   constexpr std::size_t most_strays = 4;
   const FolderTop top(folder);
   if (top.folders.empty() && top.images == 0) return {};
-  std::map<std::string, fs::path> splits;
+  std::map<std::string, std::vector<std::string>> exact;
+  std::map<std::string, std::vector<std::string>> loose;  // As training_set and test_set.
   for (const auto& name : top.folders) {
-    const auto split = split_named(lower_case(name));
-    if (!split.empty() && !splits.emplace(split, folder / name).second) {
-      fail("{} and {} are both the split '{}'; give one of them", splits[split], folder / name,
-           split);
-    }
+    exact[split_named(lower_case(name))].push_back(name);
+    loose[split_within(name)].push_back(name);
   }
+  exact.erase("");
+  loose.erase("");
+  const auto& found = exact.empty() && loose.size() > 1 && loose.contains("train") ? loose : exact;
   // Beside "bus" and "tram", a folder "train" is a class: it is full of images, or one among many.
-  const bool is_class = (splits.size() == 1 && top.folders.size() > 1 &&
-                         FolderTop(splits.begin()->second).images > 0) ||
-                        top.folders.size() > splits.size() + most_strays;
-  if (splits.empty() || is_class) return {{"", folder}};
+  const bool are_classes = found.empty() || top.folders.size() > found.size() + most_strays ||
+                           (found.size() == 1 && top.folders.size() > 1 &&
+                            FolderTop(folder / found.begin()->second[0]).images > 0);
+  if (are_classes) return {{"", folder}};
+  std::map<std::string, fs::path> splits;
+  for (const auto& [split, names] : found) {
+    if (names.size() > 1)
+      fail("{} and {} are both the split '{}'; give one of them", folder / names[0],
+           folder / names[1], split);
+    // Unpacking often leaves train/train.
+    const fs::path own = folder / names[0];
+    const bool is_doubled = is_directory(own / names[0]) && FolderTop(own).folders == names;
+    splits[split] = is_doubled ? own / names[0] : own;
+  }
   return splits;
 }
 

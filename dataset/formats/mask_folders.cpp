@@ -13,24 +13,71 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::array image_names{"images", "image", "imgs", "img", "jpegimages"};
-constexpr std::array mask_names{"masks", "mask", "labels", "annotations", "segmentationclass"};
+constexpr std::array mask_names{"masks",        "mask", "labels",           "annotations",
+                                "ground_truth", "gt",   "segmentationclass"};
 
 struct Pair {
   fs::path images;
   fs::path masks;
+  std::vector<std::string> others = {};  // Further folders of images beside them.
 };
 
-std::optional<Pair> pair_in(const fs::path& folder) {
-  const FolderTop top(folder);
-  const auto first_of = [&](const auto& names) -> fs::path {
+/// The folders in `folder` that are named as images and as masks, after `prefix`.
+std::optional<Pair> pair_in(const fs::path& folder, const std::string& prefix = "") {
+  auto folders = FolderTop(folder).folders;
+  std::erase_if(folders, [&](const auto& name) { return !name.starts_with(prefix); });
+  const auto take_first_of = [&](const auto& names) -> fs::path {
     for (const char* name : names) {
-      const auto found = std::ranges::find(top.folders, name, lower_case);
-      if (found != top.folders.end()) return folder / *found;
+      const auto found = std::ranges::find(folders, lower_case(prefix) + name, lower_case);
+      if (found == folders.end()) continue;
+      fs::path path = folder / *found;
+      folders.erase(found);
+      return path;
     }
     return {};
   };
-  const Pair pair{first_of(image_names), first_of(mask_names)};
+  const Pair pair{take_first_of(image_names), take_first_of(mask_names), folders};
   return pair.images.empty() ? std::nullopt : std::optional(pair);
+}
+
+/// By split, with no masks for one that has none.
+std::map<std::string, Pair> find_pairs(const fs::path& root) {
+  std::map<std::string, Pair> pairs;
+  if (const auto pair = pair_in(root); pair && !pair->masks.empty()) {  // images/train, masks/train
+    auto masks = split_folders(pair->masks);
+    for (const auto& [split, images] : split_folders(pair->images)) {
+      pairs[split] = {images, masks.contains("") ? pair->masks : masks[split], pair->others};
+    }
+    return pairs;
+  }
+  const FolderTop top(root);
+  for (const auto& name : top.folders) {  // train_images, train_masks
+    const auto prefix = name.substr(0, name.find_last_of("_- ") + 1);
+    const auto pair = split_within(prefix).empty() || top.folders.size() > 8
+                          ? std::nullopt
+                          : pair_in(root, prefix);
+    if (pair) pairs[split_within(prefix)] = *pair;
+  }
+  if (!pairs.empty() || top.folders.empty()) return pairs;
+  for (const auto& [split, folder] : split_folders(root)) {  // train/images, train/masks
+    if (!split.empty()) pairs[split] = pair_in(folder).value_or(Pair{folder, {}});
+  }
+  return pairs;
+}
+
+void tell_of_doubts(const Pair& pair, const FileList& masks, std::int64_t spare_images,
+                    std::int64_t spare_masks, const OpenOptions& options) {
+  const auto tell = [&](bool is_so, const fs::path& folder, const std::string& what) {
+    if (is_so) options.tell(folder.string() + ": " + what);
+  };
+  tell(spare_images > 0, pair.images,
+       fmt::format("left out the images that have no mask: {}", spare_images));
+  tell(spare_masks > 0, pair.masks,
+       fmt::format("left out the masks that have no image: {}", spare_masks));
+  tell(!pair.others.empty(), pair.masks, "these are the masks; left out: " + listed(pair.others));
+  tell(masks.paths.size() > 0 && lower_case(extension_of(masks.paths[0])).starts_with("jp"),
+       pair.masks,
+       "the masks are JPEGs, which blur class numbers at every edge; save them as PNGs");
 }
 
 std::string_view without_extension(std::string_view path) {
@@ -68,10 +115,10 @@ Dataset open_pair(const Pair& pair, const OpenOptions& options) {
     images.paths.push_back(all_images.paths[i]);
     masks.paths.push_back(all_masks.paths[mask->second]);
   }
-  if (const auto left = all_images.paths.size() - images.paths.size(); left > 0) {
-    options.tell(
-        fmt::format("{}: left out the images that have no mask: {}", pair.images.string(), left));
-  }
+  // As images/train and images/val may share one folder of masks.
+  const bool shares_masks = pair.masks.parent_path() == pair.images.parent_path().parent_path();
+  tell_of_doubts(pair, masks, all_images.paths.size() - images.paths.size(),
+                 shares_masks ? 0 : all_masks.paths.size() - masks.paths.size(), options);
   return image_files(std::move(images), std::move(masks));
 }
 
@@ -79,17 +126,7 @@ Dataset open_pair(const Pair& pair, const OpenOptions& options) {
 
 Splits find_mask_folders(const fs::path& path, const OpenOptions& options) {
   if (!is_directory(path)) return {};
-  std::map<std::string, Pair> pairs;
-  if (const auto pair = pair_in(path); pair && !pair->masks.empty()) {  // images/train, masks/train
-    auto masks = split_folders(pair->masks);
-    for (const auto& [split, images] : split_folders(pair->images)) {
-      pairs[split] = {images, masks.contains("") ? pair->masks : masks[split]};
-    }
-  } else {  // train/images, train/masks
-    for (const auto& [split, folder] : split_folders(path)) {
-      if (!split.empty()) pairs[split] = pair_in(folder).value_or(Pair{folder, {}});
-    }
-  }
+  const auto pairs = find_pairs(path);
   Splits splits;
   if (std::ranges::all_of(pairs, [](const auto& entry) { return entry.second.masks.empty(); }))
     return splits;

@@ -38,7 +38,8 @@ class Indexer {
             index_.path, image_name, rival);
       }
       if (image_name.empty())
-        fail("{} has a label or a mask for {}, but no image", index_.path, key);
+        fail("{} has a label or a mask for {}, but no image in a format that Stoker reads",
+             index_.path, key);
       index_.samples.push_back(sample);
       index_.names.push_back(image_name);
     }
@@ -118,7 +119,8 @@ class Indexer {
     } else if (is_label) {
       stretch.offset = read_label(member);
     } else if (tar_.is_gzipped()) {
-      if ((room_ -= member.size) < 0)
+      room_ -= member.size;
+      if (room_ < 0)
         fail("{} and its like unpack to more than a quarter of this machine's memory; gunzip them",
              index_.path);
       stretch.offset = std::ssize(index_.unpacked);

@@ -86,11 +86,13 @@ Record ShardMembers::decode(std::int64_t index, const ImageInfo& info) const {
   const Schema& schema = dataset_.source().schema();
   if (schema.planes.size() > 1)
     fail("an image file holds its planes only as they are; convert to .npz instead");
-  // Shrinking a 16-bit file is no reason to lose its depth.
-  const bool deepens = info.depth == 16 && settings_.quality == 0;
-  const Dataset source =
-      deepens ? dataset_.with_images({dataset_.field("image").channels(), 16, schema.planes})
-              : dataset_;
+  // Shrinking a file is no reason to lose its depth or alpha, nor to make it colour.
+  const Field& field = dataset_.field("image");
+  ImageOptions options{field.channels(), field.dtype == DType::UInt16 ? 16 : 8, schema.planes};
+  if (settings_.quality == 0 && settings_.transforms.empty() && options.channels == 3)
+    options.channels = info.channels;
+  if (settings_.quality == 0) options.depth = std::max(options.depth, info.depth);
+  const Dataset source = field.varies() ? dataset_.with_images(options) : dataset_;
   return get_transformed(source, index, with_limit_, Random(settings_.seed).fork(index));
 }
 
@@ -105,8 +107,11 @@ ShardSample ShardMembers::encode(std::int64_t index) const {
                              : ImageInfo();
   const bool keeps_size =
       settings_.max_side == 0 || std::max(info.width, info.height) <= settings_.max_side;
-  const bool keeps_pixels = value("image").is_file && keeps_size && settings_.transforms.empty() &&
-                            settings_.quality == 0;
+  const bool keeps_channels =
+      planes.size() > 1 ||
+      (planes.empty() && (dataset_.field("image").channels() > 1 || info.channels == 1));
+  const bool keeps_pixels = value("image").is_file && keeps_size && keeps_channels &&
+                            settings_.transforms.empty() && settings_.quality == 0;
   const bool keeps_mask = keeps_pixels && (!dataset_.has_field("mask") || value("mask").is_file);
   const Record decoded = keeps_mask ? Record() : decode(index, info);
 

@@ -101,8 +101,9 @@ Labels labels_from_folders(const Shards& shards, const Opening& opening) {
     fail("{} has a folder of masks; unpack it, or name each mask as in a.jpg and a.mask.png",
          shards[0].path);
   }
-  if (std::ranges::count_if(
-          folders, [](const auto& name) { return !split_named(lower_case(name)).empty(); }) > 1) {
+  if (std::ranges::count_if(folders, [](const auto& name) { return !split_within(name).empty(); }) >
+          1 &&
+      folders.size() <= 5) {
     fail("{} has folders for several splits, and shards hold one; unpack it", shards[0].path);
   }
   auto classes = opening.options.classes;
@@ -188,21 +189,11 @@ bool is_shard(const fs::path& path) {
          !is_directory(path);
 }
 
-/// From a word in its name, as in imagenet-train-000123.tar.
-std::string split_of(const fs::path& shard) {
-  std::string name = lower_case(shard.filename().native());
-  std::ranges::replace_if(name, [](char c) { return c < 'a' || c > 'z'; }, '-');
-  for (const auto& word : split_trimmed(name, '-')) {
-    if (auto split = split_named(word); !split.empty()) return split;
-  }
-  return "";
-}
-
 std::map<std::string, std::vector<fs::path>> shards_by_split(const fs::path& folder) {
   std::map<std::string, std::vector<fs::path>> found;
   for (const auto& entry : fs::directory_iterator(folder)) {
     const auto split = split_named(lower_case(entry.path().filename().native()));
-    if (is_shard(entry)) found[split_of(entry)].push_back(entry);
+    if (is_shard(entry)) found[split_within(entry.path().filename().native())].push_back(entry);
     if (split.empty() || !entry.is_directory()) continue;
     for (const auto& inner : fs::directory_iterator(entry)) {
       if (is_shard(inner)) found[split].push_back(inner);

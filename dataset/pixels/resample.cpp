@@ -70,12 +70,13 @@ void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
     weights[lane] = job.rows.weights + y * taps;
   }
   if (length < Count) {
-    for (int i = 0; i < length * Count; ++i) {
-      float sum = 0;
-      for (int tap = 0; tap < taps; ++tap) {
-        sum = fmaf(lines[i % Count][tap * row_step + i / Count], weights[i % Count][tap], sum);
+    for (int lane = 0; lane < Count; ++lane) {
+      for (int i = 0; i < length; ++i) {
+        float sum = 0;
+        for (int tap = 0; tap < taps; ++tap)
+          sum = fmaf(lines[lane][tap * row_step + i], weights[lane][tap], sum);
+        strip[i][lane] = sum;
       }
-      strip[i / Count][i % Count] = sum;
     }
     return;
   }

@@ -105,7 +105,9 @@ Mixer::Mixer(const Transforms& transforms, const std::vector<Field>& fields, std
       classes < 1 ||
       !has(
           "label", [](const Field& f) { return f.dtype == DType::Int64 && f.shape.rank() == 0; })) {
-    fail("mixup and cutmix need an image, one int64 label a sample, and the names of the classes");
+    fail(
+        "mixup and cutmix need an image, one int64 label a sample, and the names of the classes, "
+        "as in Dataset(records, classes)");
   }
   for (const char* name : {"mask", "boxes", "keypoints"}) {
     if (has(name, [](const Field&) { return true; }))

@@ -140,8 +140,13 @@ Transforms without_augmentation(const Transforms& transforms) {
   Transforms result;
   for (const auto& transform : transforms) {
     if (const auto* crop = std::get_if<RandomResizedCrop>(&transform)) {
-      const auto side = std::lround(std::max(crop->size.height, crop->size.width) / usual_crop);
-      result.emplace_back(Resize{static_cast<int>(side), crop->interpolation});
+      // Training squeezes crops that are about square into the target, whatever its proportions.
+      const auto [height, width] = crop->size.both();
+      const auto widened = [](int side) {
+        return static_cast<int>(std::lround(side / usual_crop));
+      };
+      result.emplace_back(
+          Resize{{widened(height), width != height ? widened(width) : 0}, crop->interpolation});
       result.emplace_back(CenterCrop{crop->size});
     } else if (const auto* random = std::get_if<RandomCrop>(&transform)) {
       result.emplace_back(CenterCrop{random->size});

@@ -2,6 +2,7 @@
 #include <stoker/dataset/transforms/normalizer.h>
 #include <stoker/dataset/transforms/sample.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/kernels/convert.h>
 #include <stoker/tensor/creation.h>
 
 #include <algorithm>
@@ -18,6 +19,22 @@ namespace {
 
 Field field_of(const Sample::Part& part) {
   return {std::string(part.name), part.dtype, part.shape};
+}
+
+/// For a mask of a type that pictures do not have.
+Pixels as_floats(const Sample::Part& mask) {
+  static constexpr float largest_exact = 1 << 24;
+  const Pixels floats = Pixels::planar(image::Extent::of(mask.shape), DType::Float32);
+  visit_dtype(mask.dtype, [&]<class T>(T) {
+    const std::span numbers(reinterpret_cast<const T*>(mask.values), floats.count());
+    std::ranges::transform(numbers, floats.at<float>(0), [](T number) {
+      const auto value = kernels::convert<float>(number);
+      if (std::abs(value) >= largest_exact)
+        fail("its mask has the class {}, and the limit is {}", value, largest_exact);
+      return value;
+    });
+  });
+  return floats;
 }
 
 /// A copy of the part's coordinates, which takes their place.
@@ -68,15 +85,21 @@ Shape Sample::Part::delivered_shape() const {
 }
 
 DType Sample::Part::delivered_type() const {
-  return picture && !is_floating(dtype) ? picture->dtype() : dtype;
+  return picture && name == "image" && !is_floating(dtype) ? picture->dtype() : dtype;
 }
 
 void Sample::Part::write(std::byte* target, bool channels_last, bool past_cache) {
-  if (picture) {
+  if (!picture) {
+    std::copy_n(values, shape.count() * size_of(dtype), target);
+  } else if (name == "mask" && picture->dtype() != dtype) {
+    const Pixels numbers = picture->edit();
+    visit_dtype(dtype, [&]<class T>(T) {
+      std::transform(numbers.at<float>(0), numbers.at<float>(numbers.channels),
+                     reinterpret_cast<T*>(target), kernels::convert<T, float>);
+    });
+  } else {
     const auto lay_out = channels_last ? Pixels::interleaved : Pixels::planar;
     picture->write(lay_out(picture->extent(), delivered_type(), target), past_cache);
-  } else {
-    std::copy_n(values, shape.count() * size_of(dtype), target);
   }
 }
 
@@ -101,10 +124,19 @@ Sample::Part* Sample::find(std::string_view name) {
 
 Picture& Sample::picture_of(Part& part) {
   if (part.picture) return *part.picture;
-  if (!image::is_pixel_type(part.dtype) || part.shape.rank() < 2 || part.shape.rank() > 3) {
+  const Shape& shape = part.shape;
+  const bool is_mask = part.name == "mask";
+  if ((!is_mask && !image::is_pixel_type(part.dtype)) || shape.rank() < 2 || shape.rank() > 3) {
     fail("it has {}, and transforms take C x H x W or H x W of uint8, uint16 or float32",
          field_of(part));
   }
+  if (!is_mask && shape.rank() == 3 && shape[0] > 4 && shape[2] <= 4 && shape[1] > 4) {
+    fail(
+        "it has {}, and transforms take C x H x W; put the channels first, as by permute({{2, 0, "
+        "1}})",
+        field_of(part));
+  }
+  if (!image::is_pixel_type(part.dtype)) return part.picture.emplace(as_floats(part));
   auto* values = const_cast<std::byte*>(part.values);  // A picture only reads them.
   return part.picture.emplace(Pixels::planar(image::Extent::of(part.shape), part.dtype, values));
 }

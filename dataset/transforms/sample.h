@@ -41,7 +41,7 @@ class Sample {
 
   // These move the mask, boxes and keypoints with the image.
   void crop(image::Rect region);
-  void resize(Size size, Interpolation interpolation);
+  void resize(Size to, Interpolation interpolation);
   void flip(bool vertically);
   void warp(const image::AffineMap& map, Interpolation interpolation);
 

@@ -75,9 +75,10 @@ const std::vector<Spelling>& spellings() {
        ":LEAST_RATIO:MOST_RATIO"},
       {"flip", Flip{}, " or =PROBABILITY"},
       {"vertical_flip", VerticalFlip{}, " or =PROBABILITY"},
-      {"rotate", Rotate{}, "=DEGREES or =FROM:TO, and not bicubic"},
+      {"rotate", Rotate{}, "=DEGREES from 0 up, or =FROM:TO, then if you like :bilinear"},
       {"affine", Affine{},
-       "=DEGREES:SHIFT:LEAST_SCALE:MOST_SCALE:SHEAR, or the first of those, and not bicubic"},
+       "=DEGREES:SHIFT:LEAST_SCALE:MOST_SCALE:SHEAR, or the first of those, then if you like "
+       ":bilinear"},
       {"grayscale", Grayscale{}, ", or =3 for three channels"},
       {"random_grayscale", RandomGrayscale{}, " or =PROBABILITY"},
       {"color_jitter", ColorJitter{},

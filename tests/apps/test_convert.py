@@ -128,6 +128,9 @@ def test_masks_and_depth_survive(stoker, tmp_path):
     save(Image.fromarray(deep % 300), tmp_path / "data/masks/x.png")
     stoker.run("convert", "data", "out.tar", "--max-side", 30)
     arrays = load(stoker, "out.tar", "--depth", 16)
+    assert (
+        Image.open(io.BytesIO(members_of(tmp_path / "out.tar")["000000000_x.png"])).mode == "I;16"
+    )
     assert np.array_equal(arrays["mask"][0], deep[1::2, 1::2] % 300)
     assert np.array_equal(arrays["image"][0, 0, 5::10, 5::10], deep[::20, ::20])
 

@@ -1,3 +1,4 @@
+import io
 import json
 import struct
 import zlib
@@ -17,7 +18,7 @@ from images import (
     save,
     scene,
 )
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 
 @needs_shared
@@ -162,11 +163,30 @@ def test_a_tiff_of_several_pages_asks_which(stoker, tmp_path):
         pixels(stoker, "stack.tif", "--depth", 16, "--planes", "5,0"), pages[[5, 0]]
     )
     assert np.array_equal(pixels(stoker, "stack.tif", "--depth", 16, "--planes", 2), pages[[2] * 3])
+    stoker.run("convert", "stack.tif", "plane.tar", "--planes", 3)
+    assert np.array_equal(pixels(stoker, "plane.tar", "--depth", 16)[0], pages[3])
     assert "no plane 6" in stoker.error("bench", "stack.tif", "--planes", 6)
     save(scene(8, 8), tmp_path / "plain.jpg")
     assert "only a TIFF" in stoker.error("bench", "plain.jpg", "--planes", "0,0,0,0,0")
     tifffile.imwrite(tmp_path / "float.tif", pages[0].astype(np.float32))
     assert "floating-point" in stoker.error("bench", "float.tif")
+
+
+def test_sloppy_files_with_all_their_pixels_are_read(stoker, tmp_path):
+    image = scene(9, 11)
+    notes = PngImagePlugin.PngInfo()
+    for i in range(3000):
+        notes.add_text(f"note {i}", "x")
+    gif = encoded(image, "GIF")
+    frame = gif.index(b",\0\0\0\0")
+    for content, original in [
+        (encoded(image, pnginfo=notes), encoded(image)),
+        (encoded(image)[:-5], encoded(image)),
+        (encoded(image, "JPEG") + b"trailer", encoded(image, "JPEG")),
+        (gif[:frame] + b"\0" + gif[frame:], gif),
+    ]:
+        (tmp_path / "sloppy.png").write_bytes(content)
+        assert np.array_equal(pixels(stoker, "sloppy.png"), as_pillow_reads(io.BytesIO(original)))
 
 
 def test_check_lists_each_bad_file(stoker, tmp_path):

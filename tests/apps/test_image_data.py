@@ -79,6 +79,16 @@ def test_splits_keep_the_numbering_of_train(stoker, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "splits", [("training_set", "test_set"), ("seg_train/seg_train", "seg_test/seg_test")]
+)
+def test_splits_as_people_name_them(stoker, tmp_path, splits):
+    for split in splits:
+        write_classes(tmp_path / "data" / split, {"a": 1, "b": 1})
+    result = stoker.json("inspect", "data")
+    assert (result["splits"], result["classes"]) == (["train", "test"], ["a", "b"])
+
+
 def test_a_class_may_be_called_train(stoker, tmp_path):
     write_classes(tmp_path / "data", {"bus": 1, "train": 2})
     assert stoker.json("inspect", "data")["class_counts"] == [1, 2]
@@ -119,7 +129,7 @@ def test_unequal_sizes_name_the_transform_to_add(stoker, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["png", "gif", "bmp", "tif"])
-@pytest.mark.parametrize("layout", ["{}/x{}", "train/{}/x{}", "{}/train/x{}"])
+@pytest.mark.parametrize("layout", ["{}/x{}", "train/{}/x{}", "{}/train/x{}", "train_{}/x{}"])
 def test_a_palette_mask_keeps_its_indices_and_follows_its_image(stoker, tmp_path, kind, layout):
     classes = (
         np.random.default_rng(0)
@@ -177,6 +187,15 @@ def test_each_form_of_tar_gives_the_same_samples(stoker, tmp_path):
         assert arrays["mask"][:, 0, 0].tolist() == [10, 11, 12]
         assert arrays["label"].tolist() == [2, 1, 0]
     assert values(load(stoker, ".")) == [0, 1, 2] * 4  # One key in several shards.
+
+
+def test_joined_tars_are_read_to_the_end(stoker, tmp_path):
+    for i in range(2):
+        write_tar(tmp_path / f"{i}.tar", {f"{i}.png": flat(i)})
+    (tmp_path / "both.tar").write_bytes(
+        (tmp_path / "0.tar").read_bytes() + (tmp_path / "1.tar").read_bytes()
+    )
+    assert values(load(stoker, "both.tar")) == [0, 1]
 
 
 def test_bad_shards_are_named(stoker, tmp_path):
@@ -253,6 +272,9 @@ def test_check_covers_every_split(stoker, tmp_path):
     [
         (["a/0.png", "b/0.heic"], "data/b are all in formats that Stoker does not read", 1),
         (["train/a/0.png", "extra/a/0.png"], "no split: extra", 0),
+        (["images/a.png", "masks/a.png", "masks/b.png"], "masks that have no image: 1", 0),
+        (["images/a.png", "masks/a.jpg"], "the masks are JPEGs", 0),
+        (["a/0.png", "a/1.jpg_large"], "a/1.jpg_large", 0),
         (["assets/teaser.png", "0.tar"], "--format webdataset", 1),
         (["JPEGImages/a.png", "JPEGImages/b.png", "SegmentationClass/b.png"], "have no mask: 1", 0),
     ],

@@ -86,7 +86,7 @@ def test_distribution(both, text, expression):
     ours, theirs = (
         np.sort(moments(images), axis=0) for images in both(coordinates(), text, expression, count)
     )
-    # Kolmogorov and Smirnov's test, with room for rounding: half a level in a mean, less in a slope.
+    # Kolmogorov and Smirnov's test, with room for rounding, which moves means more than slopes.
     shift = int(0.05 * count)
     room = np.repeat([0.7, 0.05, 0.05, 0.02, 0.7], 3)
     assert (ours[:-shift] <= theirs[shift:] + room).all()

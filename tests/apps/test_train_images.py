@@ -33,12 +33,12 @@ def test_training_is_augmented_and_validation_is_not(stoker, tmp_path):
 def test_photos_of_any_size_with_an_unlabelled_test_split(stoker, tmp_path):
     write_classes(tmp_path / "data/train", {"a": 10}, (90, 140))
     write_classes(tmp_path / "data/train", {"b": 10}, (200, 100))
-    save(scene(50, 50), tmp_path / "data/test/0.jpg")
+    save(scene(50, 50), tmp_path / "data/test/unknown/0.jpg")
     result = stoker.json("train", "data", *QUICK, "--model", "mlp")
     assert result["transform"].startswith("random_resized_crop=64")
     evaluation = stoker.json("eval", "run", "data")
     assert (evaluation["split"], evaluation["samples"]) == ("held-out", 4)
-    assert "folder of its name" in stoker.error("train", "data/test")
+    assert "folder of its name" in stoker.error("train", "data/test/unknown")
 
 
 def test_mixed_labels_train(stoker, tmp_path):

@@ -16,8 +16,8 @@ TEST_CASE("transforms are spelled as they are parsed") {
         "random_resized_crop=224:0.35:1,random_resized_crop=8:9,random_resized_crop=8:9:0.5:1:1:2",
         "flip,vertical_flip=1,rotate=30,rotate=0:90:bilinear,affine=10:0.1:0.9:1.1:5",
         "grayscale=3,random_grayscale,color_jitter=0.4:0:0:0.1",
-        "trivial_augment,normalize=0.5:0.25,random_erasing=0.25,float16,channels_last,mixup=0.2,"
-        "cutmix"}) {
+        "trivial_augment,normalize=0.5:0.25,random_erasing=0.25,float16,channels_last",
+        "mixup=0.2,cutmix"}) {
     CHECK(to_string(parse_transforms(text)) == text);
   }
   CHECK(parse_transforms(" random_resized_crop = 224 , flip,") ==
@@ -103,6 +103,20 @@ TEST_CASE("boxes and keypoints stay on what they mark") {
     CHECK(point[2] == 2);
   }
   CHECK_ERROR(transformed({{"image", image}, {"boxes", arange(4)}}, {Flip{1}}), "must be float32");
+}
+
+TEST_CASE("masks keep their type, and channels must come first") {
+  const Tensor image = zeros({3, 2, 2}, DType::UInt8);
+  const Tensor classes = Tensor::from<std::int64_t>({-100, 0, 70'000, 1}, {2, 2});
+  const Tensor moved =
+      transformed({{"image", image}, {"mask", classes}}, {Flip{1}, Resize{{2, 4}}})["mask"];
+  CHECK(moved.dtype() == DType::Int64);
+  CHECK(moved.to_vector() == Floats{0, 0, -100, -100, 1, 1, 70'000, 70'000});
+  CHECK(transformed({{"image", image}, {"mask", classes > 0}}, {VerticalFlip{1}})["mask"]
+            .to_vector() == Floats{1, 1, 0, 0});
+  CHECK_ERROR(transformed({{"image", zeros({40, 50, 3})}}, {Resize{8}}), "put the channels first");
+  CHECK(to_string(without_augmentation({RandomResizedCrop{{28, 112}}})) ==
+        "resize=32:128,center_crop=28:112");
 }
 
 TEST_CASE("your own transform gets the whole sample, and may add to it") {
