@@ -22,11 +22,14 @@ void for_each_code(const JHUFF_TBL& table, int longest, const Visit& visit) {
   }
 }
 
-/// Sets each entry of a table whose index starts with the `length` bits of `prefix`.
-template <class Entry, std::size_t Size>
-void fill_prefix(std::array<Entry, Size>& table, unsigned prefix, int length, Entry entry) {
-  const auto count = Size >> length;
-  for (std::size_t i = 0; i < count; ++i) table.at(prefix * count + i) = entry;
+/// Sets each of 2^`index_bits` entries from the code that its index starts with, if that is whole.
+template <class Entry, class Make>
+void fill_by_code(const JHUFF_TBL& table, int index_bits, Entry* entries, const Make& make) {
+  std::fill_n(entries, 1 << index_bits, Entry{});
+  for_each_code(table, index_bits, [&](Code code, unsigned bits) {
+    const int spare = index_bits - code.length;
+    std::fill_n(entries + (bits << spare), 1 << spare, make(code));
+  });
 }
 
 }  // namespace
@@ -41,7 +44,7 @@ Code find_code(const JHUFF_TBL& table, std::uint64_t bits) {
     place += table.bits[length];
     first = 2 * (first + table.bits[length]);
   }
-  refuse_damaged("JPEG", "its data has a code that its tables lack");
+  return {};
 }
 
 bool write_code(const JHUFF_TBL& table, int symbol, BitWriter& writer) {
@@ -81,9 +84,7 @@ bool DcCodes::complete(JHUFF_TBL& table) {
 }
 
 DcCodes::DcCodes(const JHUFF_TBL& table) : table_(table) {
-  for_each_code(table, index_bits, [&](Code code, unsigned bits) {
-    fill_prefix(short_codes_, bits, code.length, code);
-  });
+  fill_by_code(table, index_bits, short_codes_.data(), [](Code code) { return code; });
 }
 
 void DcCodes::write(int difference, BitWriter& writer) const {
@@ -93,45 +94,48 @@ void DcCodes::write(int difference, BitWriter& writer) const {
   if (size > 0) writer.put(value << (64 - size), size);
 }
 
-AcSteps::Step AcSteps::step_of(Code code) {
+Step dc_step(Code code) { return {static_cast<std::uint8_t>(code.length + code.symbol), 1}; }
+
+Step ac_step(Code code) {
   const int zeros = code.symbol >> 4;
   const int size = code.symbol & 15;
   return {static_cast<std::uint8_t>(code.length + size),
-          static_cast<std::uint8_t>(size > 0 || zeros == 15 ? zeros + 1 : 1 + ends_block)};
+          static_cast<std::uint8_t>(size > 0 || zeros == 15 ? zeros + 1 : DCTSIZE2)};
 }
 
-AcSteps::AcSteps(const JHUFF_TBL& table) : table_(table) {
-  // A step takes in each further code that lies whole in the index; its value bits need not.
-  std::array<std::pair<Code, unsigned>, 256> codes;
-  int count = 0;
-  for_each_code(table, index_bits, [&](Code code, unsigned bits) {
-    fill_prefix(single_, bits, code.length, step_of(code));
-    codes[count++] = {code, bits};
-  });
-  // `tails` has the steps for each shorter index: those of n bits start at 2^n.
-  std::array<Step, 2 << index_bits> tails;
-  for (int width = 1; width <= index_bits; ++width) {
-    for (const auto& [code, bits] : std::span(codes.data(), count)) {
-      if (code.length > width) break;
-      const Step first = step_of(code);
-      const int left = width - first.bits;
-      Step* steps = &tails[(1 << width) + (bits << (width - code.length))];
-      const int span = 1 << (width - code.length);
-      if (left <= 0 || first.coefficients > ends_block) {
-        std::fill_n(steps, span, first);
-        continue;
+void fill_dc_steps(const JHUFF_TBL& table, Step* steps) {
+  fill_by_code(table, step_index_bits, steps, dc_step);
+}
+
+void fill_ac_steps(const JHUFF_TBL& table, Step* single, Step* several) {
+  fill_by_code(table, step_index_bits, single, ac_step);
+  // A step takes in each further code that lies whole in the index; its value bits need not. These
+  // are the steps for each shorter index, those of n bits starting at 2^n.
+  std::array<Step, 2 * step_table_size> tails;
+  std::array<std::uint8_t, 2 * step_table_size> before_last{};
+  for (int width = 1; width <= step_index_bits; ++width) {
+    for_each_code(table, width, [&](Code code, unsigned bits) {
+      const Step first = ac_step(code);
+      const int left = std::max(width - first.bits, 0);
+      const auto place = (1 << width) + (bits << (width - code.length));
+      // The tails repeat for each value of the first code.
+      const int size = 1 << left;
+      for (int i = 0; i < size; ++i) {
+        const Step tail = tails[size + i];
+        const int before = first.coefficients + before_last[size + i];
+        const int joins = tail.bits > 0 && before <= most_in_a_step ? 0xff : 0;
+        tails[place + i] = {
+            static_cast<std::uint8_t>(first.bits + (tail.bits & joins)),
+            static_cast<std::uint8_t>(first.coefficients + (tail.coefficients & joins))};
+        before_last[place + i] = before & joins;
       }
-      for (int i = 0; i < 1 << left; ++i) {
-        const Step rest = tails[(1 << left) + i];
-        const bool fits = first.coefficients + (rest.coefficients & ~ends_block) < DCTSIZE2;
-        steps[i] = fits ? Step{static_cast<std::uint8_t>(first.bits + rest.bits),
-                               static_cast<std::uint8_t>(first.coefficients + rest.coefficients)}
-                        : first;
+      for (int done = size; done < 1 << (width - code.length); done *= 2) {
+        std::copy_n(&tails[place], done, &tails[place + done]);
+        std::copy_n(&before_last[place], done, &before_last[place + done]);
       }
-      for (int i = 1 << left; i < span; i += 1 << left) std::copy_n(steps, 1 << left, steps + i);
-    }
+    });
   }
-  std::copy_n(&tails[1 << index_bits], several_.size(), several_.begin());
+  std::copy_n(&tails[step_table_size], step_table_size, several);
 }
 
 }  // namespace stoker::image

@@ -5,7 +5,7 @@
 
 #include <array>
 
-/// Finds where a JPEG scan's blocks end, from the lengths of their Huffman codes.
+/// What cutting a JPEG scan needs of its Huffman tables.
 namespace stoker::image {
 
 struct Code {
@@ -13,7 +13,7 @@ struct Code {
   std::uint8_t symbol;
 };
 
-/// The code that `bits` start with. Throws if there is none.
+/// The code that `bits` start with. Its length is 0 if there is none.
 Code find_code(const JHUFF_TBL& table, std::uint64_t bits);
 
 /// False if the table has no code for the symbol.
@@ -28,6 +28,7 @@ class DcCodes {
 
   explicit DcCodes(const JHUFF_TBL& table);
 
+  /// Moves `position` past it.
   int read(const ScanBits& scan, std::int64_t& position) const {
     const std::uint64_t bits = scan.at(position);
     Code code = short_codes_[bits >> (64 - index_bits)];
@@ -36,7 +37,7 @@ class DcCodes {
     position += code.length + size;
     // A value that starts with 0 is negative, and counts up from 1 - 2^size.
     const auto value = static_cast<int>(bits << code.length >> 1 >> (63 - size));
-    return 2 * value < (1 << size) ? value + 1 - (1 << size) : value;
+    return value - (((2 * value - (1 << size)) >> 31) & ((1 << size) - 1));
   }
 
   void write(int difference, BitWriter& writer) const;
@@ -49,45 +50,22 @@ class DcCodes {
   std::array<Code, 1 << index_bits> short_codes_{};
 };
 
-/// Steps over the other 63 coefficients of a block, several codes at a time.
-class AcSteps {
- public:
-  /// Throws if the table is not valid.
-  explicit AcSteps(const JHUFF_TBL& table);
-
-  /// Gives the position after the block.
-  std::int64_t skip(const ScanBits& scan, std::int64_t position) const {
-    std::uint64_t bits = scan.at(position);
-    for (unsigned done = 1; done < DCTSIZE2;) {
-      Step step = several_[bits >> (64 - index_bits)];
-      if (done + step.coefficients >= DCTSIZE2) [[unlikely]] {
-        if (done + (step.coefficients & ~ends_block) <= DCTSIZE2) return position + step.bits;
-        step = single_[bits >> (64 - index_bits)];
-        if (step.bits == 0) step = step_of(find_code(table_, scan.at(position)));
-      }
-      // Loaded from the old position, which is known sooner than the new one.
-      bits = scan.at(position) << step.bits;
-      position += step.bits;
-      done += step.coefficients;
-    }
-    return position;
-  }
-
- private:
-  static constexpr int index_bits = 12;
-  static constexpr unsigned ends_block = 128;
-
-  /// The default stands for a code that is longer than the index.
-  struct Step {
-    std::uint8_t bits = 0;
-    std::uint8_t coefficients = 255;  // An end-of-block code counts as 1 + `ends_block`.
-  };
-
-  static Step step_of(Code code);
-
-  const JHUFF_TBL& table_;
-  std::array<Step, 1 << index_bits> single_;
-  std::array<Step, 1 << index_bits> several_;
+/// Over one or more codes and their values.
+struct Step {
+  std::uint8_t bits = 0;          // 0 if the first code is longer than a table's index.
+  std::uint8_t coefficients = 0;  // The end of a block counts as 64.
 };
+
+Step dc_step(Code code);
+Step ac_step(Code code);
+
+inline constexpr int step_index_bits = 11;
+inline constexpr int step_table_size = 1 << step_index_bits;
+/// The coefficients that a step of several codes may pass before its last.
+inline constexpr int most_in_a_step = 12;
+
+// These fill tables with the step for each start of the bits, and throw if `table` is not valid.
+void fill_dc_steps(const JHUFF_TBL& table, Step* steps);
+void fill_ac_steps(const JHUFF_TBL& table, Step* single, Step* several);
 
 }  // namespace stoker::image

@@ -38,7 +38,7 @@ struct SmallerScan {
 // Each covers at least `wanted`, or gives nothing if that would not pay or cannot be done.
 
 /// Without restart markers, a block can only be found by stepping over all before it. That needs
-/// only the lengths of their codes, and takes a third of the time of decoding them.
+/// only the lengths of their codes, and takes a fifth of the time of decoding them.
 std::optional<SmallerScan> cut_by_stepping(const Scan& scan, Rect wanted);
 
 /// Stretches between restart markers stand alone. Those that are not wanted are left out, or
