@@ -5,18 +5,9 @@
 #include <archive_entry.h>
 
 namespace stoker {
-namespace {
-
-/// Unless it is told that it has failed, libarchive first fills up the member that it is in.
-int abandon(archive* writer) {
-  archive_write_fail(writer);
-  return archive_write_free(writer);
-}
-
-}  // namespace
 
 ArchiveWriter::ArchiveWriter(const std::filesystem::path& path, Kind kind)
-    : file_(path), archive_(archive_write_new(), abandon) {
+    : file_(path), archive_(archive_write_new(), archive_write_free) {
   if (kind == Kind::Tar) {
     archive_write_set_format_pax_restricted(archive_.get());
   } else {
@@ -27,6 +18,7 @@ ArchiveWriter::ArchiveWriter(const std::filesystem::path& path, Kind kind)
   const auto write = [](archive* /*writer*/, void* self, const void* data,
                         std::size_t size) -> la_ssize_t {
     auto& writer = *static_cast<ArchiveWriter*>(self);
+    if (writer.is_abandoned_) return -1;
     try {
       writer.file_.write({static_cast<const std::byte*>(data), size});
       writer.written_ += static_cast<std::int64_t>(size);
@@ -37,6 +29,12 @@ ArchiveWriter::ArchiveWriter(const std::filesystem::path& path, Kind kind)
     }
   };
   require(archive_write_open(archive_.get(), this, nullptr, write, nullptr) == ARCHIVE_OK);
+}
+
+// Otherwise libarchive would first fill up the member that it is in.
+ArchiveWriter::~ArchiveWriter() {
+  is_abandoned_ = true;
+  archive_.reset();
 }
 
 void ArchiveWriter::require(bool succeeded) const {

@@ -5,6 +5,7 @@ a Python that has Pillow.
 """
 
 import argparse
+import re
 import statistics
 import sys
 import tempfile
@@ -106,12 +107,13 @@ class Contest:
         rates: dict[str, Rate] = {}
         for choice in self.args.python:
             label, python = choice.split("=")
+            label, *settings = label.split(":")
             peer = label.split()[0]
             if (peer == "ffcv" and self.name != "jpeg") or (
                 peer == "turboloader" and self.name == "png"
             ):
                 continue
-            for setting in PEERS[peer][1]:
+            for setting in settings or PEERS[peer][1]:
                 rates[f"{label}, {setting}"] = partial(self.peer_rate, python, peer, setting)
         return rates
 
@@ -133,14 +135,14 @@ class Contest:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a flat folder of JPEG photographs")
-    parser.add_argument("--python", nargs="*", default=[], metavar="PEER=PYTHON")
+    parser.add_argument("--python", nargs="*", default=[], metavar="PEER[:SETTING]=PYTHON")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
     parser.add_argument("--cache", default="13G", help="enough for every decoded image")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4, help="for each timing of a peer")
     args = parser.parse_args()
-    if unknown := {choice.split("=")[0].split()[0] for choice in args.python} - set(PEERS):
+    if unknown := {re.split("[ :=]", choice)[0] for choice in args.python} - set(PEERS):
         sys.exit(f"unknown peers {unknown}; the peers are: {', '.join(PEERS)}")
 
     print("| Workload | Loader | Images/s | Slowest round | Fastest round | First epoch |")

@@ -17,6 +17,7 @@ class ArchiveWriter {
   ArchiveWriter(const std::filesystem::path& path, Kind kind);
   ArchiveWriter(const ArchiveWriter&) = delete;
   ArchiveWriter& operator=(const ArchiveWriter&) = delete;
+  ~ArchiveWriter();
 
   /// `write` must then be given exactly this many bytes.
   void begin_member(const std::string& name, std::int64_t bytes);
@@ -31,6 +32,7 @@ class ArchiveWriter {
   AtomicFile file_;
   std::int64_t written_ = 0;
   std::exception_ptr error_;
+  bool is_abandoned_ = false;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
 

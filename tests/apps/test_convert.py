@@ -143,7 +143,7 @@ def test_a_failure_leaves_nothing(stoker, tmp_path, out):
         resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
 
     process = stoker.start("convert", "photos", out, *AUGMENT, preexec_fn=small_disk)
-    assert "cannot write" in process.communicate()[1]
+    assert process.communicate()[1].endswith("File too large\n")
     assert (process.returncode, list((tmp_path / "out").iterdir())) == (1, [])
 
     for i in range(3000):

@@ -92,5 +92,36 @@ TEST_CASE("any part of any JPEG, at any scale, has the pixels of the whole") {
   CHECK(cut > 100);  // Or else this would test libjpeg alone.
 }
 
+TEST_CASE("a part of a damaged JPEG fails only if the whole does, and else has its pixels") {
+  Random random(2);
+  int sound = 0;
+  for (int trial = 0; trial < 600; ++trial) {
+    CAPTURE(trial);
+    const Scratch scratch;
+    auto file = random_jpeg(random);
+    const image::Header header = image::open_decoder(file)->header();
+    const auto start = std::ssize(file) / 2 + random.below(std::ssize(file) / 2);
+    const auto end = std::min(start + 1 + random.below(4), std::ssize(file) - 2);
+    for (auto at = start; at < end && std::ssize(file) > 2000; ++at)
+      file[at] = static_cast<std::byte>(random.bits() | random.bits());
+    image::Patch whole;
+    const bool is_sound =
+        error_of([&] {
+          whole = image::open_decoder(file)->decode({{0, 0, header.width, header.height}});
+        }) == "no error";
+    sound += is_sound ? 1 : 0;
+    for (int part = 0; part < 4; ++part) {
+      const Rect region = random_part(header.width, header.height, random);
+      image::Patch patch;
+      const auto error = error_of([&] { patch = image::open_decoder(file)->decode({region}); });
+      if (!is_sound) continue;
+      REQUIRE(error == "no error");
+      REQUIRE(values_in(patch, region) == values_in(whole, region));
+    }
+  }
+  CHECK(sound > 100);
+  CHECK(sound < 550);
+}
+
 }  // namespace
 }  // namespace stoker::test
