@@ -36,8 +36,9 @@ Bottleneck LoaderStatistics::bottleneck() const {
   const double later = seconds - first_batch_seconds;
   const double waiting = batches > 1 ? (wait_seconds - first_batch_seconds) / later : 1;
   if (!(waiting > 0.05)) return Bottleneck::Consumer;
-  if (workers > 0 && busy_share() < 0.5)
+  if (workers > 0 && busy_share() < 0.5) {
     return waiting < 0.5 ? Bottleneck::Consumer : Bottleneck::HandOver;
+  }
   return std::max({std::pair{read_seconds, Bottleneck::Reading},
                    {decode_seconds, Bottleneck::Decoding},
                    {transform_seconds, Bottleneck::Transforming},

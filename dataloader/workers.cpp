@@ -156,8 +156,9 @@ struct Workers::Shared {
 
 Workers::Workers(int count, bool traces, const Planner& planner, const Pipeline& pipeline)
     : shared_(std::make_unique<Shared>()) {
-  if (count == 0)
+  if (count == 0) {
     shared_->own_worker = std::make_unique<Worker>(0, traces, planner, pipeline, shared_->messages);
+  }
   for (int number = 0; number < count; ++number) {
     shared_->threads.emplace_back([number, traces, &planner, &pipeline, &shared = *shared_] {
       pthread_setname_np(pthread_self(), "stoker-worker");

@@ -40,8 +40,9 @@ ArchiveWriter::~ArchiveWriter() {
 void ArchiveWriter::require(bool succeeded) const {
   if (error_) std::rethrow_exception(error_);
   const char* reason = archive_error_string(archive_.get());
-  if (!succeeded)
+  if (!succeeded) {
     fail("cannot write an archive: {}", reason != nullptr ? reason : "a member has the wrong size");
+  }
 }
 
 void ArchiveWriter::begin_member(const std::string& name, std::int64_t bytes) {

@@ -11,13 +11,15 @@ namespace {
 Tensor stack_padded(std::span<const Tensor> rows) {
   if (rows.size() == 1) return rows[0].unsqueeze(0);
   Shape shape = rows[0].shape();
-  for (const auto& row : rows)
+  for (const auto& row : rows) {
     std::ranges::transform(shape, row.shape(), shape.begin(), std::ranges::max);
+  }
   Tensor batch = full(shape.batched(std::ssize(rows)), -1, rows[0].dtype());
   for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
     Tensor place = batch[i];
-    for (int axis = 0; axis < shape.rank(); ++axis)
+    for (int axis = 0; axis < shape.rank(); ++axis) {
       place = place.slice(axis, 0, rows[i].size(axis));
+    }
     place.copy_from(rows[i]);
   }
   return batch;
@@ -30,8 +32,9 @@ class BatchDraft::Row final : public SampleTarget {
   Row(BatchDraft& draft, std::int64_t row) : draft_(draft), recipe_(draft.recipe_), row_(row) {}
 
   void expect_fields(std::size_t count) override {
-    if (count != recipe_.made_.size())
+    if (count != recipe_.made_.size()) {
       fail("it has {} fields, and the first sample has {}", count, recipe_.made_.size());
+    }
   }
 
   std::byte* place(std::size_t field, std::string_view name, DType dtype,
@@ -52,8 +55,9 @@ class BatchDraft::Row final : public SampleTarget {
       return place_in(draft_.apart_[field * rows + row_], {first.name, dtype, shape},
                       channels_last);
     }
-    if (recipe_.mixer_ && name == "label")
+    if (recipe_.mixer_ && name == "label") {
       return reinterpret_cast<std::byte*>(&draft_.labels_[row_]);
+    }
     return draft_.staging_->address + recipe_.layout_.offset_of(place, rows) + row_ * first.bytes();
   }
 

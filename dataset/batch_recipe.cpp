@@ -28,13 +28,16 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
       copies_rows_(can_copy_rows(dataset_, settings_)) {
   const Transforms& transforms = settings_.transforms;
   check_transforms(transforms);
-  if (settings_.views < 1 || settings_.views > most_views)
+  if (settings_.views < 1 || settings_.views > most_views) {
     fail("views is {}, and must be from 1 to {}", settings_.views, most_views);
-  if (settings_.cache_bytes < 0)
+  }
+  if (settings_.cache_bytes < 0) {
     fail("the cache's size is {}, and cannot be negative", settings_.cache_bytes);
+  }
   if (dataset_.size() == 0) return;
-  if (!has_any<CustomTransform>(transforms) && (!transforms.empty() || settings_.views > 1))
+  if (!has_any<CustomTransform>(transforms) && (!transforms.empty() || settings_.views > 1)) {
     dataset_.field("image");
+  }
 
   // Images travel to a device as integers, which for uint8 is a quarter of the bytes.
   const Transforms for_device = settings_.device.is_cpu() ? Transforms() : take_last_steps();
@@ -49,14 +52,16 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
     normalizer_.emplace(std::get<Normalize>(transforms[0]), dataset_.field("image"));
     std::ranges::find(made_, "image", &Field::name)->dtype = DType::Float32;
   }
-  if (has_any<MixUp, CutMix>(transforms))
+  if (has_any<MixUp, CutMix>(transforms)) {
     mixer_.emplace(transforms, made_, std::ssize(dataset_.classes()));
+  }
   lay_out();
   if (!for_device.empty()) normalize_on_device(for_device);
 
   const auto slots = SamplePlan::cache_slots(dataset_.source().schema());
-  if (settings_.cache_bytes > 0 && slots > 0)
+  if (settings_.cache_bytes > 0 && slots > 0) {
     cache_ = std::make_unique<ImageCache>(slots, settings_.cache_bytes);
+  }
 }
 
 Transforms BatchRecipe::take_last_steps() {

@@ -20,8 +20,9 @@ namespace fs = std::filesystem;
 namespace {
 
 void write_to(std::FILE* file, std::span<const std::byte> bytes, const fs::path& name) {
-  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1)
+  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, file) != 1) {
     fail_with_errno("write", name);
+  }
 }
 
 }  // namespace
@@ -106,8 +107,9 @@ void SpoolFile::write(std::span<const std::byte> bytes) {
 void SpoolFile::read_back(const std::function<void(std::span<const std::byte>)>& take) {
   if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail_with_errno("write", neighbour_);
   std::vector<std::byte> chunk(1 << 20);
-  while (const auto count = std::fread(chunk.data(), 1, chunk.size(), file_.get()))
+  while (const auto count = std::fread(chunk.data(), 1, chunk.size(), file_.get())) {
     take({chunk.data(), count});
+  }
   if (std::ferror(file_.get()) != 0) fail_with_errno("write", neighbour_);
 }
 

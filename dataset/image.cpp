@@ -11,8 +11,9 @@ using image::Pixels;
 
 Field ImageOptions::field() const {
   constexpr std::size_t most_planes = 1024;
-  if (channels != 1 && channels != 3 && channels != 4)
+  if (channels != 1 && channels != 3 && channels != 4) {
     fail("images have 1, 3 or 4 channels, not {}", channels);
+  }
   if (depth != 8 && depth != 16) fail("images have a depth of 8 or 16 bits, not {}", depth);
   if (planes.size() > most_planes ||
       std::ranges::any_of(planes, [](int plane) { return plane < 0; })) {

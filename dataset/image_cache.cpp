@@ -22,8 +22,9 @@ ImageCache::ImageCache(std::int64_t slots, std::int64_t budget) : budget_(budget
   if (is_full_) return;
   void* memory = mmap(nullptr, budget, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED)
+  if (memory == MAP_FAILED) {
     fail("there is no room for a cache of {} MB; make it smaller", budget / 1'000'000);
+  }
   madvise(memory, budget, MADV_HUGEPAGE);
   memory_ = static_cast<std::byte*>(memory);
   used_ = table;

@@ -33,8 +33,9 @@ struct Found {
 
 void refuse_if_mixed(const fs::path& path, const OpenOptions& options) {
   if (!is_directory(path) || find_webdataset(path, options).empty() ||
-      find_images(path, options).empty())
+      find_images(path, options).empty()) {
     return;
+  }
   fail(
       "{} holds both tar files and images; say which to read, with --format webdataset, classes or "
       "images",
@@ -45,13 +46,15 @@ void refuse_if_mixed(const fs::path& path, const OpenOptions& options) {
 Found find_splits(const fs::path& path, const OpenOptions& options) {
   for (const auto& [name, find] : formats) {
     if ((!options.format.empty() && name != options.format) ||
-        (!exists(path) && find != find_webdataset))
+        (!exists(path) && find != find_webdataset)) {
       continue;
+    }
     const Splits splits = find(path, options);
     if (splits.empty()) continue;
     // Either may be the data, and the other a preview or the archive that it came from.
-    if (options.format.empty() && (find == find_class_folders || find == find_webdataset))
+    if (options.format.empty() && (find == find_class_folders || find == find_webdataset)) {
       refuse_if_mixed(path, options);
+    }
     return {name, splits};
   }
   return {};
@@ -78,7 +81,6 @@ Found locate(const std::string& data, const OpenOptions& options) {
     fail("{}: no such file or folder, and not one of the known names ({})", data,
          listed(names, [](const KnownDataset& k) { return k.name; }));
   }
-
   if (!options.format.empty()) fail("{}: found no data in the format {}", data, options.format);
   fail("{}: found no data in a known format ({}); images are JPEG, PNG, WebP, BMP, GIF or TIFF",
        data, listed(format_names()));
@@ -93,8 +95,9 @@ std::vector<std::string> names_of(const Splits& splits) {
 }
 
 Dataset load_split(const Splits& splits, const std::string& data, const OpenOptions& options) {
-  if (splits.contains("") && !splits.contains("train") && options.split.empty())
+  if (splits.contains("") && !splits.contains("train") && options.split.empty()) {
     return splits.at("")();
+  }
   const auto asked = options.split.empty() ? "train" : options.split;
   const auto name = split_named(asked);
   if (name.empty() || !splits.contains(name)) {

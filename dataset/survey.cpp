@@ -12,8 +12,9 @@ std::optional<ImageInfo> image_info(const Dataset& dataset, std::int64_t index) 
   const Scratch scratch;
   StoredSample stored(dataset.source());
   const std::size_t image = dataset.field_number("image");
-  for (std::size_t field = 0; field < dataset.fields().size(); ++field)
+  for (std::size_t field = 0; field < dataset.fields().size(); ++field) {
     stored[field].is_wanted = field == image;
+  }
   try {
     stored.read(index);
     return read_image_info(stored[image].bytes, {.planes = dataset.source().schema().planes});

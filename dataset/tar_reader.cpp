@@ -48,8 +48,9 @@ std::optional<TarReader::Member> TarReader::next() {
     const char* link = archive_entry_hardlink(entry);
     Member member{archive_entry_pathname(entry), archive_entry_size(entry),
                   archive_filter_bytes(archive_.get(), 0), link != nullptr ? link : ""};
-    if (archive_entry_sparse_count(entry) > 0)
+    if (archive_entry_sparse_count(entry) > 0) {
       fail("{} has the sparse member {}; pack it without --sparse", path_, member.name);
+    }
     size_ = member.size;
     require(size_ >= 0 && size_ < INT64_MAX / 2);
     end_ = member.offset + round_up(size_, block_size);
@@ -64,8 +65,9 @@ std::optional<TarReader::Member> TarReader::next() {
 }
 
 std::string TarReader::content() {
-  if (size_ > memory_budget() / 2)
+  if (size_ > memory_budget() / 2) {
     fail("{} unpacks to more than half of this machine's memory", path_);
+  }
   std::string content(size_, '\0');
   require(archive_read_data(archive_.get(), content.data(), content.size()) == size_);
   return content;

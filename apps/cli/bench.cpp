@@ -156,8 +156,9 @@ void bench(std::span<char*> arguments) {
   }
   const Report report(flags.given("json"));
   Json rows = Json::array();
-  if (flags.given("sweep"))
+  if (flags.given("sweep")) {
     data.loader.workers = sweep(dataset, data.loader, settings, report, rows);
+  }
   const BenchResult result = run_bench(dataset, data.loader, settings);
   const auto peak_memory = peak_memory_bytes();
   const auto bottleneck = advise(result.statistics, dataset, data.loader, settings);

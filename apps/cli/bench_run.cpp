@@ -48,8 +48,9 @@ BenchResult time_epochs(DataLoader<T> loader, const Dataset& dataset, Device dev
       if constexpr (std::same_as<T, RecordBatch>) {
         if (settings.digest) digest.add(batch);
       }
-      if (settings.step_seconds > 0)
+      if (settings.step_seconds > 0) {
         std::this_thread::sleep_for(std::chrono::duration<double>(settings.step_seconds));
+      }
       timing.samples += static_cast<std::int64_t>(batch.size());
       if (watch.seconds() >= left) break;
     }
@@ -72,8 +73,9 @@ BenchResult run_bench(const Dataset& dataset, const LoaderOptions& loading,
                       const BenchSettings& settings) {
   LoaderOptions options = loading;
   options.trace = !settings.trace.empty();
-  if (!settings.read_only)
+  if (!settings.read_only) {
     return time_epochs(DataLoader(dataset, options), dataset, options.device, settings);
+  }
   options = {.batch_size = loading.batch_size,
              .shuffle = loading.shuffle,
              .seed = loading.seed,

@@ -27,23 +27,27 @@ void convert(std::span<char*> arguments) {
   if (!flags.parse(arguments)) return;
   const fs::path out = flags.operand(1);
   const bool to_shards = out.extension() == ".tar";
-  if (!to_shards && out.extension() != ".npz")
+  if (!to_shards && out.extension() != ".npz") {
     throw UsageError("OUT is '" + out.string() + "', and must end in .npz or .tar");
+  }
   for (const char* name : {"max-side", "quality", "shard-size"}) {
-    if (!to_shards && flags.given(name))
+    if (!to_shards && flags.given(name)) {
       throw UsageError(
           fmt::format("--{} is for OUT.tar; for arrays, resize with --transform", name));
+    }
   }
   const DataSettings settings = read_data_flags(flags, to_shards);
   ConvertOptions options{.loader = settings.loader, .shard_bytes = flags.bytes("shard-size")};
   options.loader.cache_bytes = 0;  // One pass gains nothing from it.
-  if (flags.given("max-side"))
+  if (flags.given("max-side")) {
     options.max_side = static_cast<int>(flags.integer("max-side", 1, 65'500));
+  }
   if (flags.given("quality")) options.quality = static_cast<int>(flags.integer("quality", 1, 100));
 
   const auto existing = existing_shards(out);
-  if (!existing.empty() && !flags.given("overwrite"))
+  if (!existing.empty() && !flags.given("overwrite")) {
     fail("{} is there already; choose another OUT, or pass --overwrite", existing[0]);
+  }
   const Dataset dataset = open(flags.operand(0), settings.open);
   if (out.has_parent_path()) create_directories(out.parent_path());
   const Stopwatch watch;

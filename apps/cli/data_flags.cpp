@@ -42,9 +42,10 @@ ImageOptions read_image_options(const Flags& flags) {
   for (const auto& word : flags.given("planes") ? split_trimmed(flags.text("planes"), ',')
                                                 : std::vector<std::string>()) {
     const auto plane = whole_number(word);
-    if (!plane || *plane > INT32_MAX)
+    if (!plane || *plane > INT32_MAX) {
       throw UsageError("--planes is '" + flags.text("planes") +
                        "', and must be page numbers from 0, as in 0,2,3");
+    }
     options.planes.push_back(static_cast<int>(*plane));
   }
   return options;

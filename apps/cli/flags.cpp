@@ -71,8 +71,9 @@ bool Flags::parse(std::span<char*> arguments) {
   const auto see_help = fmt::format("see 'stoker {} --help'", s.command);
   for (const std::string_view argument : arguments) {
     const auto name = argument.substr(0, argument.find('='));
-    if (name != argument && s.switches.contains(std::string(name)))
+    if (name != argument && s.switches.contains(std::string(name))) {
       refuse("{} takes no value", name);
+    }
   }
   try {
     s.result = s.options.parse(static_cast<int>(arguments.size()), arguments.data());

@@ -31,8 +31,9 @@ Tensor coloured(const Tensor& masks) {
   const auto classes = masks.to_vector<std::int64_t>();
   std::vector<std::uint8_t> colours;
   for (const auto number : classes) {
-    for (int c = 0; c < 3; ++c)
+    for (int c = 0; c < 3; ++c) {
       colours.push_back(number == 0 ? 0 : 64 + (scramble(number) >> (8 * c)) % 192);
+    }
   }
   return Tensor::from(colours)
       .reshape({-1, masks.size(-2), masks.size(-1), 3})
@@ -44,14 +45,16 @@ Tensor coloured(const Tensor& masks) {
 Tensor draw_grid(const Record& batch, const Transforms& transforms) {
   constexpr std::int64_t gap = 2;
   Tensor images = batch["image"].to(Device());
-  if (images.rank() < 4)
+  if (images.rank() < 4) {
     fail("a grid takes images of C x H x W, and a batch of these is {}", images.shape());
+  }
   const auto height = images.size(-2);
   const auto width = images.size(-1);
   images = undo_normalize(images.reshape({-1, images.size(-3), height, width}), transforms);
   // Such as 12 bits in a 16-bit file, which would be nearly black.
-  if (const float top = max(images).item(); top > 0 && (top < 0.1F || top > 2))
+  if (const float top = max(images).item(); top > 0 && (top < 0.1F || top > 2)) {
     images = images / top;
+  }
   images = (images.slice(1, 0, images.size(1) >= 3 ? 3 : 1) * 255 + 0.5).to(DType::UInt8);
 
   std::vector<Tensor> layers{images};

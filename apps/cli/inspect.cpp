@@ -25,8 +25,9 @@ Json describe_images(const Report& report, const std::vector<ImageInfo>& images,
                      std::int64_t samples) {
   if (images.empty()) return nullptr;
   std::map<std::string, std::int64_t> kinds;
-  for (const auto& image : images)
+  for (const auto& image : images) {
     ++kinds[fmt::format("{}{}", image.format, image.depth == 16 ? ", 16-bit" : "")];
+  }
   const auto [height, width] = spread_of_sizes(images);
   const auto text = [](const SizeSpread& s) {
     return s.least == s.most ? std::to_string(s.least)
@@ -54,8 +55,9 @@ Json describe_fields(const Report& report, std::vector<Field> fields, const Json
   for (Field& field : fields) {
     const bool varies = field.varies();
     for (const auto& [axis, side] : {std::pair{2, "height"}, {1, "width"}}) {
-      if (varies && !images.is_null() && images[side]["min"] == images[side]["max"])
+      if (varies && !images.is_null() && images[side]["min"] == images[side]["max"]) {
         field.shape[field.shape.rank() - axis] = images[side]["min"];
+      }
     }
     Json shape = Json::array();
     for (const auto size : field.shape) shape.push_back(size == Field::any ? Json() : Json(size));
@@ -90,8 +92,9 @@ void inspect(std::span<char*> arguments) {
   flags.add("grid", "FILE.png", "Draw the first batch as a model would get it");
   add_data_flags(flags, false);
   if (!flags.parse(arguments)) return;
-  if (flags.given("grid") && !flags.text("grid").ends_with(".png"))
+  if (flags.given("grid") && !flags.text("grid").ends_with(".png")) {
     throw UsageError("--grid writes a PNG file, so its name must end in .png");
+  }
   const DataSettings settings = read_data_flags(flags, false);
   const Dataset dataset = open(flags.operand(0), settings.open);
   const auto splits = list_splits(flags.operand(0), settings.open);
@@ -129,8 +132,9 @@ void inspect(std::span<char*> arguments) {
                             path.empty() ? fmt::format("sample {}", index) : path, error));
     problems.push_back({{"index", index}, {"path", path}, {"error", error}});
   }
-  if (flags.given("check") && problems.empty())
+  if (flags.given("check") && problems.empty()) {
     report.line("Checked  all " + count_text(checked) + " samples, and found nothing wrong");
+  }
   if (flags.given("grid") && problems.empty()) report.line("Grid     " + flags.text("grid"));
   report.finish({{"format", dataset.format()},
                  {"samples", dataset.size()},

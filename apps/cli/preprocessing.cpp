@@ -3,7 +3,10 @@
 #include <stoker/dataset/survey.h>
 
 namespace stoker::cli {
+namespace {
 
+/// Image files, whose headers are in `survey`, are brought to one size and augmented. All images
+/// are normalised by their own statistics.
 Transforms choose_transforms(const Dataset& training, const std::vector<ImageInfo>& survey) {
   constexpr int largest_side = 64;  // The built-in models' last layers grow with the area.
   Transforms transforms;
@@ -20,6 +23,34 @@ Transforms choose_transforms(const Dataset& training, const std::vector<ImageInf
   }
   transforms.emplace_back(measure_normalize(training, without_augmentation(transforms)));
   return transforms;
+}
+
+}  // namespace
+
+void inherit_decoding(const Run& earlier, const Flags& flags, DataSettings& settings) {
+  ImageOptions& images = settings.open.images;
+  if (!flags.given("channels")) images.channels = earlier.images.channels;
+  if (!flags.given("depth")) images.depth = earlier.images.depth;
+  if (!flags.given("planes")) images.planes = earlier.images.planes;
+  settings.has_depth = true;
+}
+
+void choose_preprocessing(const Flags& flags, const TrainingData& data,
+                          const std::optional<Run>& earlier, Run& run) {
+  const bool inherits = earlier && !flags.given("transform");
+  run.training_transform = flags.given("transform") ? read_transforms(flags, "transform")
+                           : inherits               ? earlier->training_transform
+                                                    : choose_transforms(data.training, data.survey);
+  if (!flags.given("val-transform")) {
+    run.validation_transform =
+        inherits ? earlier->validation_transform : without_augmentation(run.training_transform);
+  }
+  run.input = input_of(data.training, run.training_transform);
+  run.check_fits(data.training, run.validation_transform,
+                 flags.operand(0) + ", after the transforms for validation,");
+  if (data.validation) {
+    run.check_fits(*data.validation, run.validation_transform, data.validation_origin);
+  }
 }
 
 }  // namespace stoker::cli

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <stoker/dataset/transform.h>
+#include "training_data.h"
 
-#include <vector>
-
+/// How `train` prepares its images. Weights fit the preprocessing that they were trained with, so
+/// that of an `earlier` run stands wherever no flag says otherwise.
 namespace stoker::cli {
 
-/// What `train` does to a dataset that it is given no transforms for. Image files, whose headers
-/// are in `survey`, are brought to one size and augmented. All images are normalised by their own
-/// statistics.
-Transforms choose_transforms(const Dataset& training, const std::vector<ImageInfo>& survey);
+void inherit_decoding(const Run& earlier, const Flags& flags, DataSettings& settings);
+
+/// Fills in the run's transforms and input, and throws unless all the data fits them.
+void choose_preprocessing(const Flags& flags, const TrainingData& data,
+                          const std::optional<Run>& earlier, Run& run);
 
 }  // namespace stoker::cli

@@ -80,8 +80,9 @@ void require_labels(const Dataset& dataset, const std::string& name) {
 void Run::check_fits(const Dataset& dataset, const Transforms& transforms,
                      const std::string& name) const {
   require_labels(dataset, name);
-  if (const Field found = input_of(dataset, transforms); found != input)
+  if (const Field found = input_of(dataset, transforms); found != input) {
     fail("{} has {}, but the model takes {}", name, found, input);
+  }
   const auto highest = std::ranges::max(read_labels(dataset));
   if (highest >= std::ssize(classes)) {
     fail("{} has the label {}, but the model's last class is {}", name, highest,

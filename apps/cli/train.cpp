@@ -5,8 +5,7 @@
 
 #include "commands.h"
 #include "preprocessing.h"
-#include "terminal.h"
-#include "training_data.h"
+#include "training_display.h"
 
 #include <nlohmann/json.hpp>
 
@@ -50,8 +49,9 @@ struct OptimizerChoice {
 
   std::unique_ptr<Optimizer> make(const Module& model) const {
     const auto narrow = static_cast<float>(decay);
-    if (name == "sgd")
+    if (name == "sgd") {
       return std::make_unique<Sgd>(model.parameters(), SgdOptions{rate, 0.9F, narrow});
+    }
     return std::make_unique<AdamW>(model.parameters(),
                                    AdamWOptions{.learning_rate = rate, .weight_decay = narrow});
   }
@@ -62,32 +62,6 @@ RunFolder claim_folder(const Flags& flags, const std::string& model) {
   auto path = std::filesystem::absolute(flags.operand(0)).lexically_normal();
   const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
   return RunFolder::numbered(name.substr(0, name.find('.', 1)) + '-' + model);
-}
-
-void inherit(const Run& earlier, const Flags& flags, DataSettings& settings) {
-  ImageOptions& images = settings.open.images;
-  if (!flags.given("channels")) images.channels = earlier.images.channels;
-  if (!flags.given("depth")) images.depth = earlier.images.depth;
-  if (!flags.given("planes")) images.planes = earlier.images.planes;
-  settings.has_depth = true;
-}
-
-/// Fills in the run's transforms and input.
-void choose_preprocessing(const Flags& flags, const TrainingData& data,
-                          const std::optional<Run>& earlier, Run& run) {
-  const bool inherits = earlier && !flags.given("transform");
-  run.training_transform = flags.given("transform") ? read_transforms(flags, "transform")
-                           : inherits               ? earlier->training_transform
-                                                    : choose_transforms(data.training, data.survey);
-  if (!flags.given("val-transform")) {
-    run.validation_transform =
-        inherits ? earlier->validation_transform : without_augmentation(run.training_transform);
-  }
-  run.input = input_of(data.training, run.training_transform);
-  run.check_fits(data.training, run.validation_transform,
-                 flags.operand(0) + ", after the transforms for validation,");
-  if (data.validation)
-    run.check_fits(*data.validation, run.validation_transform, data.validation_origin);
 }
 
 /// They share the cache's bytes by their numbers of samples.
@@ -108,40 +82,6 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
   return {DataLoader(data.training, loading), std::move(validation)};
 }
 
-/// Shows a bar during each epoch, and a line after it.
-class EpochDisplay {
- public:
-  EpochDisplay(const Report& report, std::int64_t epochs, std::string validation_name)
-      : report_(report), epochs_(epochs), validation_name_(std::move(validation_name)) {}
-
-  void progress(const EpochMetrics& so_far, double share) {
-    bar_.show(label(so_far), share,
-              fmt::format("loss {:.4f}  {} samples/s  {} left", so_far.train_loss,
-                          grouped(so_far.samples_per_second()),
-                          duration_text(so_far.seconds * (1 - share) / share)));
-  }
-
-  void finished(const EpochMetrics& epoch) {
-    auto line = fmt::format("{}  loss {:.4f}", label(epoch), epoch.train_loss);
-    if (epoch.validation) {
-      line += fmt::format("  {} loss {:.4f}  accuracy {:.2f}%", validation_name_,
-                          epoch.validation->loss, 100 * epoch.validation->accuracy.value_or(0));
-    }
-    bar_.clear();
-    report_.line(fmt::format("{}  {} samples/s", line, grouped(epoch.samples_per_second())));
-  }
-
- private:
-  std::string label(const EpochMetrics& epoch) const {
-    return fmt::format("Epoch {}/{}", epoch.epoch + 1, epochs_);
-  }
-
-  const Report& report_;
-  std::int64_t epochs_;
-  std::string validation_name_;
-  ProgressBar bar_;
-};
-
 Json to_json(const std::vector<EpochMetrics>& history) {
   Json epochs = Json::array();
   for (const auto& epoch : history) {
@@ -158,38 +98,6 @@ Json to_json(const std::vector<EpochMetrics>& history) {
   return epochs;
 }
 
-std::string numbering_of(const std::vector<std::string>& classes) {
-  constexpr std::size_t most_shown = 12;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(classes.size(), most_shown); ++i)
-    text += fmt::format("{}{} {}", i > 0 ? ", " : "", i, classes[i]);
-  return text + (classes.size() > most_shown ? ", and more in run.json" : "");
-}
-
-void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
-               const LoaderOptions& loading) {
-  const auto count = [](std::int64_t n) { return grouped(static_cast<double>(n)); };
-  std::int64_t parameters = 0;
-  for (const auto& parameter : model.parameters()) parameters += parameter.count();
-  report.line(
-      fmt::format("Data       {} to train on, {}; {}, {} classes", count(data.training.size()),
-                  data.validation ? count(data.validation->size()) + ' ' + data.validation_name
-                                  : "too few to validate on",
-                  to_string(run.input), run.classes.size()));
-  report.line("Classes    " + numbering_of(run.classes));
-  const auto text = [](const Transforms& list) { return list.empty() ? "none" : to_string(list); };
-  report.line("Transform  " + text(run.training_transform));
-  if (run.validation_transform != run.training_transform)
-    report.line("Validation " + text(run.validation_transform));
-  if (loading.cache_bytes > 0)
-    report.line("Cache      up to " + bytes_text(static_cast<double>(loading.cache_bytes)) +
-                " of decoded images");
-  report.line(fmt::format(
-      "Model      {}, {} parameters, on {}{}", run.model, count(parameters),
-      to_string(loading.device),
-      loading.device.is_cpu() ? fmt::format(" (threads: {})", thread_budget()) : std::string()));
-}
-
 }  // namespace
 
 void train(std::span<char*> arguments) {
@@ -203,15 +111,16 @@ void train(std::span<char*> arguments) {
   Run run;
   run.model = flags.choice("model", model_names());
   run.validation_transform = read_transforms(flags, "val-transform");
-  if (flags.given("views"))
+  if (flags.given("views")) {
     throw UsageError("--views is for your own trainers; train takes one view");
+  }
   DataSettings settings = read_data_flags(flags, true);
 
   // Weights fit the model and the preprocessing that they were trained with.
   std::optional<Run> earlier;
   if (std::filesystem::is_directory(flags.text("weights"))) {
     earlier = load_run(flags.text("weights"));
-    inherit(*earlier, flags, settings);
+    inherit_decoding(*earlier, flags, settings);
   }
   const TrainingData data = open_training_data(flags.operand(0), flags.text("val"), settings, run);
   choose_preprocessing(flags, data, earlier, run);

@@ -26,8 +26,9 @@ TrainingData open_training_data(const std::string& data, const std::string& val,
   }
   const auto survey = survey_images(all);
   run.images = settings.open.images;
-  if (!settings.has_depth && std::ranges::count(survey, 16, &ImageInfo::depth) > 0)
+  if (!settings.has_depth && std::ranges::count(survey, 16, &ImageInfo::depth) > 0) {
     run.images.depth = 16;
+  }
   all = all.with_images(run.images);
 
   // Training on the validation split itself leaves it nothing to say.

@@ -50,8 +50,9 @@ BmpHeader read_header(Bytes file) {
     header.width &= 0xffff;
     header.compression = 0;
   }
-  if (header.data_offset < info_offset + header.info_size || header.info_size < 12)
+  if (header.data_offset < info_offset + header.info_size || header.info_size < 12) {
     refuse_damaged("BMP", "its data lies in its header");
+  }
   if (header.data_offset > file.size()) refuse_cut_short("BMP");
   return header;
 }
@@ -131,8 +132,9 @@ Bytes without_palette(Bytes file, const BmpHeader& header) {
 /// stb_image widens 5 and 6 bits by repeating them, which can be a level off the nearest.
 void round_narrow_values(const Pixels& pixels, Bytes file, const BmpHeader& header) {
   std::array<std::uint32_t, 3> masks{31, 31, 31};
-  if (header.compression != 0 && file.size() >= sizeof(header) + sizeof(masks))
+  if (header.compression != 0 && file.size() >= sizeof(header) + sizeof(masks)) {
     std::memcpy(masks.data(), &file[sizeof(header)], sizeof(masks));
+  }
   for (int c = 0; c < 3; ++c) {
     const int bits = std::clamp(std::popcount(masks.at(c)), 1, 8);
     const int top = (1 << bits) - 1;
@@ -148,8 +150,9 @@ class BmpDecoder final : public Decoder {
   explicit BmpDecoder(Bytes file) : file_(file), stored_(read_header(file)) {
     set_header({.format = "BMP"}, stored_.width, stored_.rows());
     if (stored_.is_run_length_coded()) {
-      if (stored_.compression * stored_.bits != 8 || stored_.bits < 4)
+      if (stored_.compression * stored_.bits != 8 || stored_.bits < 4) {
         refuse_damaged("BMP", "its compression is unknown");
+      }
     } else if (std::ssize(file) - stored_.data_offset < stored_.rows() * stored_.row_bytes() - 3) {
       refuse_cut_short("BMP");  // Some writers leave out the last row's padding.
     }
@@ -164,8 +167,9 @@ class BmpDecoder final : public Decoder {
                               &extent.height, nullptr, extent.channels),
         stbi_image_free);
     if (!decoded) refuse_damaged("BMP", stbi_failure_reason());
-    if (extent.width != header().width || extent.height != header().height)
+    if (extent.width != header().width || extent.height != header().height) {
       refuse_damaged("BMP", "its size is unclear");
+    }
     const Pixels pixels = Pixels::interleaved(extent, DType::UInt8);
     std::copy_n(decoded.get(), pixels.bytes(), pixels.at(0));
     if (stored_.bits == 16) round_narrow_values(pixels, file_, stored_);

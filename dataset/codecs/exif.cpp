@@ -18,8 +18,9 @@ int exif_orientation(Bytes exif) {
   const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   if (entry == nullptr) return 1;
   const ExifByteOrder order = exif_data_get_byte_order(data.get());
-  if (entry->format == EXIF_FORMAT_SHORT && entry->size >= 2)
+  if (entry->format == EXIF_FORMAT_SHORT && entry->size >= 2) {
     return exif_get_short(entry->data, order);
+  }
   if (entry->format != EXIF_FORMAT_LONG || entry->size < 4) return 1;
   return static_cast<int>(exif_get_long(entry->data, order));
 }

@@ -75,8 +75,9 @@ class GifDecoder final : public Decoder {
     int code = 0;
     GifByteType* block = nullptr;
     require(DGifGetExtension(gif_.get(), &code, &block));
-    if (code == GRAPHICS_EXT_FUNC_CODE && block != nullptr)
+    if (code == GRAPHICS_EXT_FUNC_CODE && block != nullptr) {
       DGifExtensionToGCB(block[0], block + 1, &control_);
+    }
     while (block != nullptr) require(DGifGetExtensionNext(gif_.get(), &block));
   }
 

@@ -22,8 +22,9 @@ Pixels converted(const Pixels& from, const Convert& convert) {
 
 Pixels with_depth(const Pixels& pixels, DType dtype) {
   if (pixels.dtype == dtype) return pixels;
-  if (dtype == DType::UInt8)
+  if (dtype == DType::UInt8) {
     return converted<std::uint8_t, std::uint16_t>(pixels, [](int v) { return v >> 8; });
+  }
   return converted<std::uint16_t, std::uint8_t>(pixels, [](int v) { return v * 257; });
 }
 
@@ -35,8 +36,9 @@ Pixels with_alpha(const Pixels& pixels) {
       const int source = c == 3 ? 1 : pixels.channels == 3 ? c : 0;
       const bool is_opaque = c == 3 && pixels.channels != 2;
       for (int y = 0; y < pixels.height; ++y) {
-        for (int x = 0; x < pixels.width; ++x)
+        for (int x = 0; x < pixels.width; ++x) {
           *rgba.at<T>(c, y, x) = is_opaque ? white<T> : *pixels.at<T>(source, y, x);
+        }
       }
     }
   });
@@ -61,8 +63,9 @@ Pixels as_mask(Pixels pixels, DType dtype) {
     for (int y = 0; pixels.channels >= 3 && y < pixels.height; ++y) {
       for (int x = 0; x < pixels.width; ++x) {
         if (*pixels.at<T>(0, y, x) == *pixels.at<T>(1, y, x) &&
-            *pixels.at<T>(0, y, x) == *pixels.at<T>(2, y, x))
+            *pixels.at<T>(0, y, x) == *pixels.at<T>(2, y, x)) {
           continue;
+        }
         fail(
             "its mask has colours; save it with a palette, or with each pixel's class as a grey "
             "value");
@@ -71,12 +74,14 @@ Pixels as_mask(Pixels pixels, DType dtype) {
   });
   pixels.channels = 1;
   if (pixels.dtype == dtype) return pixels;
-  if (dtype == DType::UInt16)
+  if (dtype == DType::UInt16) {
     return converted<std::uint16_t, std::uint8_t>(pixels, [](int v) { return v; });
+  }
   return converted<std::uint8_t, std::uint16_t>(pixels, [](int v) {
-    if (v > 255)
+    if (v > 255) {
       fail("its mask has the class {}, and the first mask has only 8 bits; save them all with 16",
            v);
+    }
     return v;
   });
 }

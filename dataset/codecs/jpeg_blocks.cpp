@@ -109,8 +109,9 @@ const std::uint32_t* find_block_starts(const ScanBits& bits, std::span<const Sca
   const auto room = count + 2 * steps_at_once + 1;
   std::array<std::uint32_t*, walker_count> found{};
   std::array<Walker, walker_count> walkers{};
-  for (int w = 0; w < walker_count; ++w)
+  for (int w = 0; w < walker_count; ++w) {
     walkers[w] = machine.walker_at(w * part, found[w] = Scratch::take<std::uint32_t>(room));
+  }
   const auto can_go_on = [&](int w) {
     return walkers[w].position <= bits.size && walkers[w].next_start - found[w] <= count;
   };

@@ -39,8 +39,9 @@ Code find_code(const JHUFF_TBL& table, std::uint64_t bits) {
   int place = 0;
   for (int length = 1; length <= longest_code; ++length) {
     const auto rank = (bits >> (64 - length)) - first;
-    if (rank < table.bits[length])
+    if (rank < table.bits[length]) {
       return {static_cast<std::uint8_t>(length), table.huffval[place + rank]};
+    }
     place += table.bits[length];
     first = 2 * (first + table.bits[length]);
   }

@@ -23,8 +23,9 @@ std::span<const Scan::Block> list_blocks(jpeg_decompress_struct& jpeg) {
     const JHUFF_TBL* ac = jpeg.ac_huff_tbl_ptrs[component.ac_tbl_no];
     const int own = jpeg.num_components > 1 ? component.h_samp_factor * component.v_samp_factor : 1;
     if (dc == nullptr || ac == nullptr || count + own > D_MAX_BLOCKS_IN_MCU ||
-        !DcCodes::complete(*dc))
+        !DcCodes::complete(*dc)) {
       return {};
+    }
     std::fill_n(blocks + count, own, Scan::Block{i, dc, ac});
     count += own;
   }
@@ -47,8 +48,9 @@ Bytes abbreviated_file(const jpeg_decompress_struct& jpeg, Rect size,
     put(c.component_id, c.h_samp_factor << 4 | c.v_samp_factor, c.quant_tbl_no);
   }
   put(0xff, 0xda, 0, scan_length, count);
-  for (const auto* c : std::span(jpeg.cur_comp_info, count))
+  for (const auto* c : std::span(jpeg.cur_comp_info, count)) {
     put(c->component_id, c->dc_tbl_no << 4 | c->ac_tbl_no);
+  }
   put(0, DCTSIZE2 - 1, 0);
   next += scan.size();
   put(0xff, JPEG_EOI);

@@ -27,8 +27,9 @@ std::pair<Bytes, int> take_stretch(Bytes& rest) {
   const std::string_view text = as_text(rest);
   for (auto at = text.find('\xff'); at < text.size() - 1; at = text.find('\xff', at + 1)) {
     const int code = rest[at + 1];
-    if (code != 0 && code != 0xff)
+    if (code != 0 && code != 0xff) {
       return {std::exchange(rest, rest.subspan(at + 2)).first(at), code};
+    }
   }
   return {};
 }
@@ -43,8 +44,9 @@ std::optional<SmallerScan> cut_at_restarts(const Scan& scan, Rect wanted) {
   while (top * across % interval != 0) --top;
   const auto first = top * across / interval;
   const auto end = ceil_div((wanted.bottom() - 1) * across + wanted.right(), interval);
-  if (top == 0 && wanted.y * across + wanted.height * (across - wanted.width) < 16 * interval)
+  if (top == 0 && wanted.y * across + wanted.height * (across - wanted.width) < 16 * interval) {
     return std::nullopt;
+  }
   const Bytes flat = flat_stretch(scan);
   const auto count = ceil_div((wanted.bottom() - top) * across, interval);
   if (flat.empty() || end > std::ssize(scan.coded)) return std::nullopt;
@@ -58,8 +60,9 @@ std::optional<SmallerScan> cut_at_restarts(const Scan& scan, Rect wanted) {
     Bytes stretch = flat;
     if (number < end) {
       const auto [real, marker] = take_stretch(rest);
-      if (marker == 0 || (number + 1 < end && marker != JPEG_RST0 + number % 8))
+      if (marker == 0 || (number + 1 < end && marker != JPEG_RST0 + number % 8)) {
         return std::nullopt;
+      }
       while (row * across + wanted.right() <= number * interval) ++row;
       if (row * across + wanted.x < (number + 1) * interval) stretch = real;
     }

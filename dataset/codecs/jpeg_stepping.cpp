@@ -69,8 +69,9 @@ std::optional<SmallerScan> cut_by_stepping(const Scan& scan, Rect wanted) {
   const double bytes_each = static_cast<double>(scan.coded.size()) / scan.across / scan.down;
   const double passed = 1.0 * wanted.bottom() * scan.across;
   if (((1 - stepping) * passed - 1.0 * wanted.width * wanted.height) * bytes_each < setting_up ||
-      scan.coded.size() >= INT32_MAX / 8)
+      scan.coded.size() >= INT32_MAX / 8) {
     return std::nullopt;
+  }
 
   const ScanBits bits = unstuff(scan.coded);
   // A difference that is coded afresh takes at most four bytes.

@@ -60,8 +60,9 @@ class PngDecoder final : public Decoder {
 
   Patch decode(const Request& request) override {
     const auto [format, channels] = choose_format(request);
-    if (ihdr_.interlace_method == SPNG_INTERLACE_NONE)
+    if (ihdr_.interlace_method == SPNG_INTERLACE_NONE) {
       keep_corner(request.region.right(), request.region.bottom());
+    }
     const Extent extent{channels, static_cast<int>(ihdr_.height), static_cast<int>(ihdr_.width)};
     std::size_t bytes = 0;
     require(spng_decoded_image_size(context_.get(), format, &bytes));

@@ -48,19 +48,22 @@ PngChunks find_png_chunks(Bytes file) {
   Bytes rest = file.subspan(signature_size);
   for (std::string_view name; name != "IEND";) {
     if (!Chunk::starts(rest)) {
-      if (found.data.empty() || as_text(rest).substr(0, 8).ends_with("IDAT"))
+      if (found.data.empty() || as_text(rest).substr(0, 8).ends_with("IDAT")) {
         refuse_cut_short("PNG");
+      }
       break;  // If data is missing, it will not inflate.
     }
     const Chunk chunk = Chunk::next(rest);
     name = chunk.name();
-    if ((name == "IDAT" || name == "PLTE") && !chunk.is_intact())
+    if ((name == "IDAT" || name == "PLTE") && !chunk.is_intact()) {
       refuse_damaged("PNG", "a checksum is wrong");
+    }
     if (name == "PLTE") found.palette = chunk.whole;
     if (name == "tRNS") found.transparency = chunk.whole;
     if (name == "eXIf") found.exif = chunk.content();
-    if (name == "IDAT")
+    if (name == "IDAT") {
       found.data = {(found.data.empty() ? chunk.whole : found.data).data(), rest.data()};
+    }
   }
   if (found.data.empty()) refuse_damaged("PNG", "it has no image data");
   return found;

@@ -27,9 +27,10 @@ class Page {
            : kind == SAMPLEFORMAT_INT  ? "signed"
                                        : "packed");
     }
-    if (samples_ > 4)
+    if (samples_ > 4) {
       fail("the TIFF file has {} values a pixel, and up to 4 are read; store them as pages",
            samples_);
+    }
   }
 
   Extent extent(int channels) const {
@@ -130,8 +131,9 @@ class TiffDecoder final : public Decoder {
     std::vector<toff_t> pages;
     do {  // Thumbnails and transparency masks are no pages.
       const auto kind = tiff_.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE);
-      if ((kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0)
+      if ((kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0) {
         pages.push_back(TIFFCurrentDirOffset(tiff_.get()));
+      }
     } while (TIFFReadDirectory(tiff_.get()) != 0);
     if (pages.empty()) refuse_damaged("TIFF", "it has no full-size image");
     if (planes.empty() && pages.size() > 1) {
@@ -139,8 +141,9 @@ class TiffDecoder final : public Decoder {
            pages.size());
     }
     for (const int plane : planes) {
-      if (plane >= std::ssize(pages))
+      if (plane >= std::ssize(pages)) {
         fail("the TIFF file has no plane {}; its last is {}", plane, pages.size() - 1);
+      }
       chosen_.push_back(pages[plane]);
     }
     if (planes.empty()) chosen_ = pages;

@@ -46,8 +46,9 @@ class WebpDecoder final : public Decoder {
     config.output.is_external_memory = 1;
     config.output.u.RGBA = {pixels.at(0), static_cast<int>(pixels.row_step),
                             static_cast<std::size_t>(pixels.bytes())};
-    if (WebPDecode(file_.bytes, file_.size, &config) != VP8_STATUS_OK)
+    if (WebPDecode(file_.bytes, file_.size, &config) != VP8_STATUS_OK) {
       refuse_damaged("WebP", "its data does not decode");
+    }
     return {pixels, x, y};
   }
 

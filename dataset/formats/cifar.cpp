@@ -163,8 +163,9 @@ Splits find_cifar(const fs::path& path, const OpenOptions& options) {
     }
   } else if (is_archive(name) &&
              (insist || (name.find("cifar") != std::string::npos && !starts_with_an_image(path)))) {
-    for (const char* split : {"train", "test"})
+    for (const char* split : {"train", "test"}) {
       splits[split] = [=] { return load_split(path, split); };
+    }
   } else if (insist || path.extension() == ".bin") {
     splits[""] = [=] { return load_file(path); };
   }

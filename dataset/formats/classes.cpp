@@ -20,8 +20,9 @@ ClassNumbers::ClassNumbers(std::vector<std::string> given, std::vector<std::stri
     }
   }
   for (const auto& name : names_) {
-    if (!numbers_.emplace(name, numbers_.size()).second)
+    if (!numbers_.emplace(name, numbers_.size()).second) {
       fail("the class '{}' is given twice", name);
+    }
   }
 }
 

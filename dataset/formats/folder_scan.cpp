@@ -52,8 +52,9 @@ class Folder {
       const dirent* entry = readdir(entries_.get());
       if (entry == nullptr && errno != 0) fail_with_errno("read", path_);
       if (entry == nullptr) return false;
-      if (!is_clutter(entry->d_name) && visit(std::string_view(entry->d_name), is_folder(*entry)))
+      if (!is_clutter(entry->d_name) && visit(std::string_view(entry->d_name), is_folder(*entry))) {
         return true;
+      }
     }
   }
 
@@ -67,8 +68,9 @@ class Folder {
  private:
   /// A link with an image's name counts as a file, unchecked: if it is broken, reading it says so.
   bool is_folder(const dirent& entry) const {
-    if (entry.d_type != DT_UNKNOWN && (entry.d_type != DT_LNK || is_image(entry.d_name)))
+    if (entry.d_type != DT_UNKNOWN && (entry.d_type != DT_LNK || is_image(entry.d_name))) {
       return entry.d_type == DT_DIR;
+    }
     struct stat target{};
     return stat((path_ / entry.d_name).c_str(), &target) == 0 && S_ISDIR(target.st_mode);
   }

@@ -24,6 +24,9 @@ Splits find_images(const std::filesystem::path& path, const OpenOptions& options
 /// The split that a word such as "valid" or "t10k" stands for, or "" if none.
 std::string split_named(std::string_view word);
 
+/// With more other folders than this beside them, folders that are named like splits are classes.
+inline constexpr int most_strays = 4;
+
 /// The first split that is a word in a name such as seg_train or imagenet-val-0012.tar, or "".
 std::string split_within(std::string_view name);
 

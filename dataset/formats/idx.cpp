@@ -111,8 +111,9 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view role) {
 
 Dataset load(const fs::path& images_path, bool needs_labels) {
   const IdxName name(images_path);
-  if (name.role == "labels")
+  if (name.role == "labels") {
     fail("{} holds labels; give the images file or its folder", images_path);
+  }
   const Tensor images = channels_first(read_idx(images_path));
   for (const auto& path : files_in(images_path.parent_path(), "labels")) {
     if (IdxName(path).set != name.set) continue;

@@ -69,8 +69,9 @@ bool holds_unlabelled(const FolderTop& split, const fs::path& reference) {
 Dataset open_classes(const fs::path& folder, const fs::path& reference,
                      const OpenOptions& options) {
   const FolderTop top(folder);
-  if (top.folders.empty() || (reference != folder && holds_unlabelled(top, reference)))
+  if (top.folders.empty() || (reference != folder && holds_unlabelled(top, reference))) {
     return open_flat(folder, options);
+  }
   if (!top.unread.empty()) {
     fail(
         "the images in {} are all in formats that Stoker does not read; convert them, or move the "
@@ -94,9 +95,10 @@ Dataset open_classes(const fs::path& folder, const fs::path& reference,
         "read all with no labels",
         folder, top.images);
   }
-  if (top.images > 0)
+  if (top.images > 0) {
     options.tell(fmt::format("{}: left out the images that are in no class folder: {}",
                              folder.string(), top.images));
+  }
   return image_files(finish_scan(folder, std::move(scan), options), {}, std::move(labels),
                      numbers.names());
 }
@@ -110,9 +112,10 @@ Splits splits_of(const fs::path& root, const OpenOptions& options,
     splits[split] = [=, own = folder] {
       auto strays = own != root ? FolderTop(root).folders : std::vector<std::string>();
       for (const auto& [name, used] : folders) std::erase(strays, used.filename());
-      if (!strays.empty())
+      if (!strays.empty()) {
         options.tell(fmt::format("{}: left out the folders that are no split: {}", root.string(),
                                  listed(strays)));
+      }
       return open(own);
     };
   }
@@ -137,7 +140,6 @@ Dataset image_files(FileList images, FileList masks, std::vector<std::int32_t> l
 }
 
 std::map<std::string, fs::path> split_folders(const fs::path& folder) {
-  constexpr std::size_t most_strays = 4;
   const FolderTop top(folder);
   if (top.folders.empty() && top.images == 0) return {};
   std::map<std::string, std::vector<std::string>> exact;
@@ -156,9 +158,10 @@ std::map<std::string, fs::path> split_folders(const fs::path& folder) {
   if (are_classes) return {{"", folder}};
   std::map<std::string, fs::path> splits;
   for (const auto& [split, names] : found) {
-    if (names.size() > 1)
+    if (names.size() > 1) {
       fail("{} and {} are both the split '{}'; give one of them", folder / names[0],
            folder / names[1], split);
+    }
     // Unpacking often leaves train/train.
     const fs::path own = folder / names[0];
     const bool is_doubled = is_directory(own / names[0]) && FolderTop(own).folders == names;
@@ -173,8 +176,9 @@ Splits find_class_folders(const fs::path& path, const OpenOptions& options) {
   fs::path reference;
   for (const char* split : {"", "train", "val", "test"}) {
     if (reference.empty() && folders.contains(split) &&
-        !FolderTop(folders.at(split)).folders.empty())
+        !FolderTop(folders.at(split)).folders.empty()) {
       reference = folders.at(split);
+    }
   }
   if (reference.empty()) return {};
   return splits_of(path, options, [=](const fs::path& folder) {
@@ -183,11 +187,14 @@ Splits find_class_folders(const fs::path& path, const OpenOptions& options) {
 }
 
 Splits find_images(const fs::path& path, const OpenOptions& options) {
-  if (is_directory(path))
+  if (is_directory(path)) {
     return splits_of(path, options,
                      [=](const fs::path& folder) { return open_flat(folder, options); });
-  if (options.format.empty() && !image::is_image_extension(extension_of(path.filename().native())))
+  }
+  if (options.format.empty() &&
+      !image::is_image_extension(extension_of(path.filename().native()))) {
     return {};
+  }
   return {{"", [path] {
              FileList single{path.parent_path()};
              single.paths.push_back(path.filename().native());

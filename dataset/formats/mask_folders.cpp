@@ -96,9 +96,10 @@ Dataset open_pair(const Pair& pair, const OpenOptions& options) {
   std::unordered_map<std::string_view, std::int64_t> by_stem;
   for (std::int64_t i = 0; i < all_masks.paths.size(); ++i) {
     const auto [other, is_new] = by_stem.emplace(without_extension(all_masks.paths[i]), i);
-    if (!is_new)
+    if (!is_new) {
       fail("{} and {} are masks for the same image; remove one", all_masks[other->second],
            all_masks[i]);
+    }
   }
   // Pascal VOC keeps the images of all its tasks in one folder.
   const bool may_lack_masks = lower_case(pair.masks.filename().native()) == "segmentationclass";
@@ -109,9 +110,10 @@ Dataset open_pair(const Pair& pair, const OpenOptions& options) {
     auto mask = by_stem.find(stem);
     if (mask == by_stem.end()) mask = by_stem.find(stem + "_mask");
     if (mask == by_stem.end() && may_lack_masks) continue;
-    if (mask == by_stem.end())
+    if (mask == by_stem.end()) {
       fail("{} has no mask: there is no {} or {}_mask, with any extension", all_images[i],
            pair.masks / stem, pair.masks / stem);
+    }
     images.paths.push_back(all_images.paths[i]);
     masks.paths.push_back(all_masks.paths[mask->second]);
   }
@@ -128,8 +130,9 @@ Splits find_mask_folders(const fs::path& path, const OpenOptions& options) {
   if (!is_directory(path)) return {};
   const auto pairs = find_pairs(path);
   Splits splits;
-  if (std::ranges::all_of(pairs, [](const auto& entry) { return entry.second.masks.empty(); }))
+  if (std::ranges::all_of(pairs, [](const auto& entry) { return entry.second.masks.empty(); })) {
     return splits;
+  }
   for (const auto& [split, pair] : pairs) splits[split] = std::bind_front(open_pair, pair, options);
   return splits;
 }

@@ -21,8 +21,9 @@ std::string npy_header(DType dtype, const Shape& shape) {
 /// Images with their channels last become N x H x W x C.
 Tensor as_stored(const Tensor& rows) {
   const int rank = rows.rank();
-  if (rank < 4 || rows.strides()[rank - 3] != 1 || rows.size(-1) * rows.size(-2) == 1)
+  if (rank < 4 || rows.strides()[rank - 3] != 1 || rows.size(-1) * rows.size(-2) == 1) {
     return rows.contiguous();
+  }
   return rows.transpose(-3, -2).transpose(-2, -1).contiguous();
 }
 

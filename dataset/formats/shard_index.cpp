@@ -37,9 +37,10 @@ class Indexer {
             "rename them, or unpack it",
             index_.path, image_name, rival);
       }
-      if (image_name.empty())
+      if (image_name.empty()) {
         fail("{} has a label or a mask for {}, but no image in a format that Stoker reads",
              index_.path, key);
+      }
       index_.samples.push_back(sample);
       index_.names.push_back(image_name);
     }
@@ -65,9 +66,10 @@ class Indexer {
       index_.unread.insert(extension);
       return;
     }
-    if (member.offset < 0)
+    if (member.offset < 0) {
       fail("{} has {} as a symbolic link; pack it with tar --dereference", index_.path,
            member.name);
+    }
     const auto [place, is_new] = places_.emplace(member.name.substr(0, dot), drafts_.size());
     if (is_new) drafts_.push_back({.key = place->first});
     Draft& draft = drafts_[place->second];
@@ -88,8 +90,9 @@ class Indexer {
                  const std::string& extension) {
     const auto stretch = find(member, false);
     if (draft.image_name.empty() || (is_plain && !draft.is_plain)) {
-      if (!draft.image_name.empty())
+      if (!draft.image_name.empty()) {
         index_.unread.insert(draft.image_name.substr(draft.key.size() + 1));
+      }
       draft.sample.image = stretch;
       draft.image_name = member.name;
       draft.is_plain = is_plain;
@@ -120,9 +123,10 @@ class Indexer {
       stretch.offset = read_label(member);
     } else if (tar_.is_gzipped()) {
       room_ -= member.size;
-      if (room_ < 0)
+      if (room_ < 0) {
         fail("{} and its like unpack to more than a quarter of this machine's memory; gunzip them",
              index_.path);
+      }
       stretch.offset = std::ssize(index_.unpacked);
       index_.unpacked += tar_.content();
     }
@@ -134,8 +138,9 @@ class Indexer {
     const auto words =
         split_trimmed(member.size <= longest ? without_byte_order_mark(tar_.content()) : "", '\0');
     const auto label = words.size() == 1 ? whole_number(words[0]) : std::nullopt;
-    if (!label || *label >= most_classes)
+    if (!label || *label >= most_classes) {
       fail("{}: {} does not hold a whole number below {}", index_.path, member.name, most_classes);
+    }
     return *label;
   }
 

@@ -34,6 +34,18 @@ struct ShardIndex {
   static ShardIndex of(const std::filesystem::path& path, std::atomic<std::int64_t>& room);
 
   void read(Stretch stretch, std::byte* target) const;
+  std::string name(std::int64_t sample) const {
+    return path.string().append("/").append(names[sample]);
+  }
 };
+
+using Shards = std::vector<ShardIndex>;
+
+template <class Visit>
+void for_each_sample(const Shards& shards, const Visit& visit) {
+  for (const auto& shard : shards) {
+    for (std::int64_t i = 0; i < shard.names.size(); ++i) visit(shard, i);
+  }
+}
 
 }  // namespace stoker

@@ -61,8 +61,9 @@ ShardMembers::ShardMembers(Dataset dataset, Settings settings)
     : dataset_(std::move(dataset)),
       settings_(std::move(settings)),
       with_limit_(settings_.transforms) {
-  if (settings_.quality < 0 || settings_.quality > 100)
+  if (settings_.quality < 0 || settings_.quality > 100) {
     fail("the quality is {}, and must be from 1 to 100", settings_.quality);
+  }
   if (settings_.max_side != 0) with_limit_.emplace_back(MaxSide{settings_.max_side});
   check_transforms(with_limit_);
   if (has_any<MixUp, CutMix, ChannelsLast, Normalize, ToType>(with_limit_)) {
@@ -84,13 +85,15 @@ ShardMembers::ShardMembers(Dataset dataset, Settings settings)
 
 Record ShardMembers::decode(std::int64_t index, const ImageInfo& info) const {
   const Schema& schema = dataset_.source().schema();
-  if (schema.planes.size() > 1)
+  if (schema.planes.size() > 1) {
     fail("an image file holds its planes only as they are; convert to .npz instead");
+  }
   // Shrinking a file is no reason to lose its depth or alpha, nor to make it colour.
   const Field& field = dataset_.field("image");
   ImageOptions options{field.channels(), field.dtype == DType::UInt16 ? 16 : 8, schema.planes};
-  if (settings_.quality == 0 && settings_.transforms.empty() && options.channels == 3)
+  if (settings_.quality == 0 && settings_.transforms.empty() && options.channels == 3) {
     options.channels = info.channels;
+  }
   if (settings_.quality == 0) options.depth = std::max(options.depth, info.depth);
   const Dataset source = field.varies() ? dataset_.with_images(options) : dataset_;
   return get_transformed(source, index, with_limit_, Random(settings_.seed).fork(index));

@@ -48,8 +48,9 @@ void require_whole_sets(const std::vector<fs::path>& shards) {
   for (const auto& shard : shards) {
     ShardName name = ShardName::of(shard);
     const auto [known, is_new] = counts.emplace(name.set, name.count);
-    if (known->second != name.count)
+    if (known->second != name.count) {
       fail("{} lies beside shards of another conversion to {}", shard, name.set);
+    }
     for (name.number = 0; is_new && name.number < name.count; ++name.number) {
       if (!exists(name.path())) fail("the shard {} is missing", name.path());
     }

@@ -15,8 +15,9 @@ bool is_colour(const Pixels& image) { return image.channels == 3 || image.channe
 template <class Visit>
 void for_each_plane(const Pixels& image, const Visit& visit) {
   visit_pixel_type(image.dtype, [&]<class T>(T) {
-    for (int c = 0; c < (is_colour(image) ? 3 : image.channels); ++c)
+    for (int c = 0; c < (is_colour(image) ? 3 : image.channels); ++c) {
       visit(std::span(image.at<T>(c), image.area()));
+    }
   });
 }
 
@@ -165,8 +166,9 @@ void posterize(const Pixels& image, int bits) {
 
 void solarize(const Pixels& image, float threshold) {
   for_each_plane(image, [threshold]<class T>(std::span<T> plane) {
-    for (T& value : plane)
+    for (T& value : plane) {
       value = value >= threshold * white<T> ? static_cast<T>(white<T>) - value : value;
+    }
   });
 }
 

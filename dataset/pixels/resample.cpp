@@ -73,8 +73,9 @@ void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
     for (int lane = 0; lane < Count; ++lane) {
       for (int i = 0; i < length; ++i) {
         float sum = 0;
-        for (int tap = 0; tap < taps; ++tap)
+        for (int tap = 0; tap < taps; ++tap) {
           sum = fmaf(lines[lane][tap * row_step + i], weights[lane][tap], sum);
+        }
         strip[i][lane] = sum;
       }
     }

@@ -15,8 +15,9 @@ Pixels with_border(const Pixels& source) {
       Pixels::planar({source.channels, source.height + 3, source.width + 3}, source.dtype);
   std::fill_n(padded.at<T>(0), padded.count(), T{});
   for (int c = 0; c < source.channels; ++c) {
-    for (int y = 0; y < source.height; ++y)
+    for (int y = 0; y < source.height; ++y) {
       std::copy_n(source.at<T>(c, y), source.width, padded.at<T>(c, y + 1, 1));
+    }
   }
   return padded;
 }

@@ -32,8 +32,9 @@ void apply(const Grayscale& step, Sample& sample, Random& /*random*/) {
 }
 
 void apply(const RandomGrayscale& step, Sample& sample, Random& random) {
-  if (random.uniform() < step.probability)
+  if (random.uniform() < step.probability) {
     make_grey(sample.image(), sample.image().extent().channels);
+  }
 }
 
 void apply(const ColorJitter& step, Sample& sample, Random& random) {
@@ -48,8 +49,9 @@ void apply(const ColorJitter& step, Sample& sample, Random& random) {
                                  {image::adjust_hue, {-step.hue, step.hue}}}};
   for (int i = 3; i > 0; --i) std::swap(changes.at(i), changes.at(random.below(i + 1)));
   for (const auto& [adjust, range] : changes) {
-    if (range.low < range.high)
+    if (range.low < range.high) {
       adjust(sample.image().edit(), static_cast<float>(draw(range, random)));
+    }
   }
 }
 
@@ -62,8 +64,9 @@ void apply(const RandomErasing& step, Sample& sample, Random& random) {
     const Pixels hole = sample.image().edit().cropped(place);
     return image::visit_pixel_type(hole.dtype, [&]<class T>(T) {
       for (int c = 0; c < hole.channels; ++c) {
-        for (int y = 0; y < hole.height; ++y)
+        for (int y = 0; y < hole.height; ++y) {
           std::fill_n(hole.at<T>(c, y), hole.width, kernels::convert<T>(step.value));
+        }
       }
     });
   }

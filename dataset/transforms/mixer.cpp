@@ -110,8 +110,9 @@ Mixer::Mixer(const Transforms& transforms, const std::vector<Field>& fields, std
         "as in Dataset(records, classes)");
   }
   for (const char* name : {"mask", "boxes", "keypoints"}) {
-    if (has(name, [](const Field&) { return true; }))
+    if (has(name, [](const Field&) { return true; })) {
       fail("mixup and cutmix cannot mix the field '{}'", name);
+    }
   }
 }
 
@@ -119,13 +120,15 @@ void Mixer::mix(const Tensor& images, std::span<const std::int64_t> labels, floa
                 Random random) const {
   const Transform& choice = choices_[random.below(std::ssize(choices_))];
   const auto own = static_cast<float>(visit_dtype(images.dtype(), [&]<class T>(T) {
-    if (const auto* mixup = std::get_if<MixUp>(&choice))
+    if (const auto* mixup = std::get_if<MixUp>(&choice)) {
       return blend<T>(images, beta_draw(mixup->alpha, random));
+    }
     return paste<T>(images, beta_draw(std::get<CutMix>(choice).alpha, random), random);
   }));
   for (const auto label : labels) {
-    if (label < 0 || label >= classes_)
+    if (label < 0 || label >= classes_) {
       fail("the label {} is none of the {} classes", label, classes_);
+    }
   }
   std::fill_n(shares, std::ssize(labels) * classes_, 0.0F);
   for (std::size_t i = 0; i < labels.size(); ++i, shares += classes_) {

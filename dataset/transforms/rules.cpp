@@ -64,8 +64,9 @@ void check_transforms(const Transforms& transforms) {
   bool mixed = false;
   for (const auto& transform : transforms) {
     if (!is_valid(transform)) refuse_arguments(transform);
-    if (normalised && is_one_of<Normalize>(transform))
+    if (normalised && is_one_of<Normalize>(transform)) {
       fail("the transforms '{}' normalize more than once", transforms);
+    }
     if (normalised && is_one_of<ColorJitter, TrivialAugment>(transform)) {
       fail("'{}' works on colours from black to white, so put it before normalize",
            Transforms{transform});

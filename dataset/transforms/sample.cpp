@@ -29,8 +29,9 @@ Pixels as_floats(const Sample::Part& mask) {
     const std::span numbers(reinterpret_cast<const T*>(mask.values), floats.count());
     std::ranges::transform(numbers, floats.at<float>(0), [](T number) {
       const auto value = kernels::convert<float>(number);
-      if (std::abs(value) >= largest_exact)
+      if (std::abs(value) >= largest_exact) {
         fail("its mask has the class {}, and the limit is {}", value, largest_exact);
+      }
       return value;
     });
   });
@@ -172,9 +173,10 @@ void Sample::check_mask() {
   Part* part = find("mask");
   if (part == nullptr || !part->picture || find("image") == nullptr) return;
   const Size mask(part->picture->height(), part->picture->width());
-  if (mask != size())
+  if (mask != size()) {
     fail("its mask is {} x {}, and its image is {} x {}", mask.height, mask.width, size().height,
          size().width);
+  }
 }
 
 template <class Change>
@@ -230,10 +232,12 @@ void Sample::apply(const CustomTransform& transform, Random& random) {
   }
   (*transform.call)(record, random);
   clear();
-  for (const auto& [name, value] : record)
+  for (const auto& [name, value] : record) {
     custom_.add(name, value.detach().to(Device()).contiguous());
-  for (const auto& [name, value] : custom_)
+  }
+  for (const auto& [name, value] : custom_) {
     add(name, value.dtype(), value.shape(), value.bytes().data());
+  }
 }
 
 }  // namespace stoker

@@ -176,8 +176,9 @@ Transform parse_one(const std::string& item) {
            interpolation != nullptr ? ", nor one of " + listed(interpolation_names) : "");
     }
   }
-  if (!std::visit([&](auto& t) { return assign(t, numbers); }, transform) || !is_valid(transform))
+  if (!std::visit([&](auto& t) { return assign(t, numbers); }, transform) || !is_valid(transform)) {
     refuse(item, *spelling);
+  }
   return transform;
 }
 

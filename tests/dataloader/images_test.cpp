@@ -13,8 +13,9 @@ namespace {
 Dataset album(std::int64_t count) {
   std::vector<Tensor> files;
   files.reserve(count);
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     files.push_back(photo(90 + 7 * (i % 9), 160 - 5 * (i % 7), i, i % 4 != 3));
+  }
   return Dataset(
       Made{count, [=](auto i) { return Record{{"image", files[i]}, {"label", label(i % 3)}}; }},
       {"a", "b", "c"});
@@ -65,6 +66,18 @@ TEST_CASE("augmented batches depend on neither workers, delays, the cache nor th
     CHECK(run(1, 1 << 24, {}) == expected);
     CHECK(run(2, 300'000, SpyBackend::on(Device())) == expected);
     CHECK(run(16, 1 << 24, device()) == expected);
+  }
+}
+
+TEST_CASE("the type and the layout are the same on a device") {
+  const Threads one(1);
+  for (const Device there : {Device(), SpyBackend::on(Device()), device()}) {
+    DataLoader loader(album(2),
+                      {.transform = parse_transforms("resize=4:5,normalize,float16,channels_last"),
+                       .device = there});
+    CHECK(loader.fields()[0] == Field{"image", DType::Float16, {3, 4, 5}});
+    CHECK(loader.peek()["image"].dtype() == DType::Float16);
+    CHECK(loader.peek()["image"].strides() == Shape{60, 1, 15, 3});
   }
 }
 
@@ -125,8 +138,9 @@ TEST_CASE("the cache notices a dataset that gives other bytes") {
 TEST_CASE("a file that goes or is cut while it is read is named") {
   const Threads one(1);
   const TemporaryFolder folder;
-  for (const char* name : {"a.png", "b.png"})
+  for (const char* name : {"a.png", "b.png"}) {
     save_png(folder.path() / name, zeros({3, 4, 4}, DType::UInt8));
+  }
   DataLoader loader(open(folder.path()), {.workers = 0});
   CHECK(loader.fields() == std::vector<Field>{{"image", DType::UInt8, {3, 4, 4}}});
   resize_file(folder.path() / "b.png", 50);
@@ -173,8 +187,9 @@ TEST_CASE("mixing gives each class the share of the pixels that it has") {
       spread += std::pow(shares[0][0].item() - 0.5, 2) / 500;
     }
     // The variance of Beta(a, a) is 1 / (8a + 4).
-    if (transforms[0] == Transform(MixUp{0.2F}))
+    if (transforms[0] == Transform(MixUp{0.2F})) {
       CHECK(spread == doctest::Approx(1 / 5.6).epsilon(0.015));
+    }
   }
   CHECK_ERROR(DataLoader(data.with_classes({}), {.transform = {MixUp{}}}), "names of the classes");
 }
@@ -202,8 +217,9 @@ TEST_CASE("statistics add up") {
 
   TimeHistogram times;
   for (int i = 1; i <= 1000; ++i) times.add(i * 1us);
-  for (const double share : {0.01, 0.5, 0.9, 1.0})
+  for (const double share : {0.01, 0.5, 0.9, 1.0}) {
     CHECK(std::abs(times.quantile(share) / (share * 1e-3) - 1) < 0.07);
+  }
 }
 
 }  // namespace

@@ -31,8 +31,9 @@ inline Tensor label(std::int64_t number) { return Tensor::from({number}, {}); }
 inline Floats epoch_values(DataLoader<>& loader) {
   Floats values;
   for (const auto& batch : loader) {
-    for (const auto& [name, tensor] : batch)
+    for (const auto& [name, tensor] : batch) {
       std::ranges::copy(tensor.to_vector(), std::back_inserter(values));
+    }
   }
   return values;
 }

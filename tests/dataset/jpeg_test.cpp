@@ -39,8 +39,9 @@ std::vector<std::byte> random_jpeg(Random& random) {
   std::vector<JSAMPLE> row(jpeg.image_width * jpeg.input_components);
   const auto noise = 8 + random.below(120);
   while (jpeg.next_scanline < jpeg.image_height) {
-    for (std::size_t x = 0; x < row.size(); ++x)
+    for (std::size_t x = 0; x < row.size(); ++x) {
       row[x] = x / 9 + (jpeg.next_scanline % 64 < 16 ? 0 : random.below(noise));
+    }
     JSAMPROW start = row.data();
     jpeg_write_scanlines(&jpeg, &start, 1);
   }
@@ -102,8 +103,9 @@ TEST_CASE("a part of a damaged JPEG fails only if the whole does, and else has i
     const image::Header header = image::open_decoder(file)->header();
     const auto start = std::ssize(file) / 2 + random.below(std::ssize(file) / 2);
     const auto end = std::min(start + 1 + random.below(4), std::ssize(file) - 2);
-    for (auto at = start; at < end && std::ssize(file) > 2000; ++at)
+    for (auto at = start; at < end && std::ssize(file) > 2000; ++at) {
       file[at] = static_cast<std::byte>(random.bits() | random.bits());
+    }
     image::Patch whole;
     const bool is_sound =
         error_of([&] {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stoker/train/learner.h>
+
+#include "terminal.h"
+#include "training_data.h"
+
+/// What `train` shows to people.
+namespace stoker::cli {
+
+/// The data, what is done to it, and the model.
+void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
+               const LoaderOptions& loading);
+
+/// Shows a bar during each epoch, and a line after it.
+class EpochDisplay {
+ public:
+  EpochDisplay(const Report& report, std::int64_t epochs, std::string validation_name)
+      : report_(report), epochs_(epochs), validation_name_(std::move(validation_name)) {}
+
+  void progress(const EpochMetrics& so_far, double share);
+  void finished(const EpochMetrics& epoch);
+
+ private:
+  std::string label(const EpochMetrics& epoch) const;
+
+  const Report& report_;
+  std::int64_t epochs_;
+  std::string validation_name_;
+  ProgressBar bar_;
+};
+
+}  // namespace stoker::cli
