@@ -20,7 +20,7 @@ Field ImageOptions::field() const {
     fail("planes count from 0, and up to {} can be read", most_planes);
   }
   return {"image",
-          depth == 8 ? DType::UInt8 : DType::UInt16,
+          image::dtype_for_depth(depth),
           {planes.size() > 1 ? std::ssize(planes) : channels, Field::any, Field::any}};
 }
 

@@ -29,7 +29,7 @@ class RecordTarget final : public SampleTarget {
 };
 
 std::size_t hash_of(std::span<const std::byte> bytes) {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return std::hash<std::string_view>()(image::as_text(image::as_octets(bytes)));
 }
 
 }  // namespace

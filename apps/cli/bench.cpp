@@ -70,7 +70,7 @@ int sweep(const Dataset& dataset, LoaderOptions loading, BenchSettings settings,
 }
 
 std::string text_of(const Timing& timing) {
-  return fmt::format("{} samples in {}: {} samples/s", grouped(static_cast<double>(timing.samples)),
+  return fmt::format("{} samples in {}: {} samples/s", grouped(timing.samples),
                      duration_text(timing.seconds), grouped(timing.rate()));
 }
 

@@ -65,7 +65,7 @@ void convert(std::span<char*> arguments) {
   for (const auto& file : files) bytes += file_size(file);
   const Report report(flags.given("json"));
   report.line(fmt::format(
-      "Wrote {} samples, {}, in {} to {}{}", grouped(static_cast<double>(dataset.size())),
+      "Wrote {} samples, {}, in {} to {}{}", grouped(dataset.size()),
       bytes_text(static_cast<double>(bytes)), duration_text(watch.seconds()), files[0].string(),
       files.size() > 1
           ? fmt::format(" and {} more; give {} to read them all", files.size() - 1, out.string())

@@ -56,9 +56,8 @@ void eval(std::span<char*> arguments) {
   const double accuracy = result.accuracy.value_or(0);
 
   const Report report(flags.given("json"));
-  report.line(fmt::format("{} samples ({})  loss {:.4f}  accuracy {:.2f}%",
-                          grouped(static_cast<double>(result.samples)), part, result.loss,
-                          100 * accuracy));
+  report.line(fmt::format("{} samples ({})  loss {:.4f}  accuracy {:.2f}%", grouped(result.samples),
+                          part, result.loss, 100 * accuracy));
   report.finish({{"samples", result.samples},
                  {"split", part},
                  {"loss", result.loss},

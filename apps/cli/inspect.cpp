@@ -18,8 +18,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string count_text(std::int64_t count) { return grouped(static_cast<double>(count)); }
-
 /// Empty for data that is not image files.
 Json describe_images(const Report& report, const std::vector<ImageInfo>& images,
                      std::int64_t samples) {
@@ -35,9 +33,9 @@ Json describe_images(const Report& report, const std::vector<ImageInfo>& images,
   };
   report.line(fmt::format(
       "Files    {}{}",
-      listed(kinds, [](const auto& kind) { return count_text(kind.second) + ' ' + kind.first; }),
+      listed(kinds, [](const auto& kind) { return grouped(kind.second) + ' ' + kind.first; }),
       std::ssize(images) < samples
-          ? fmt::format(", of the {} that were looked at", count_text(std::ssize(images)))
+          ? fmt::format(", of the {} that were looked at", grouped(std::ssize(images)))
           : ""));
   report.line(fmt::format("Sizes    height {}, width {}", text(height), text(width)));
   const auto json = [](const SizeSpread& s) {
@@ -76,9 +74,9 @@ std::vector<std::int64_t> describe_classes(const Report& report, const Dataset& 
   std::vector<std::int64_t> counts(classes.size());
   if (classes.empty() || !dataset.has_field("label")) return counts;
   for (const auto label : read_labels(dataset)) ++counts.at(label);
-  report.line(fmt::format("Classes  {}", count_text(std::ssize(classes))));
+  report.line(fmt::format("Classes  {}", grouped(std::ssize(classes))));
   for (std::size_t i = 0; i < std::min(classes.size(), most_shown); ++i) {
-    report.line(fmt::format("  {:>5}  {}: {}", i, classes[i], count_text(counts[i])));
+    report.line(fmt::format("  {:>5}  {}: {}", i, classes[i], grouped(counts[i])));
   }
   if (classes.size() > most_shown) report.line("         and more, which --json lists");
   return counts;
@@ -121,7 +119,7 @@ void inspect(std::span<char*> arguments) {
                      : settings.open.split.empty() ? "train"
                                                    : settings.open.split;
   report.line(
-      "Samples  " + count_text(dataset.size()) +
+      "Samples  " + grouped(dataset.size()) +
       (splits.empty() ? "" : fmt::format(" in {}; the splits are: {}", split, listed(splits))));
   const Json images = describe_images(report, findings.images, sound);
   const Json fields = describe_fields(report, dataset.fields(), images);
@@ -133,7 +131,7 @@ void inspect(std::span<char*> arguments) {
     problems.push_back({{"index", index}, {"path", path}, {"error", error}});
   }
   if (flags.given("check") && problems.empty()) {
-    report.line("Checked  all " + count_text(checked) + " samples, and found nothing wrong");
+    report.line("Checked  all " + grouped(checked) + " samples, and found nothing wrong");
   }
   if (flags.given("grid") && problems.empty()) report.line("Grid     " + flags.text("grid"));
   report.finish({{"format", dataset.format()},

@@ -57,6 +57,7 @@ class ProgressBar {
 
 /// "60,000"
 std::string grouped(double count);
+inline std::string grouped(std::int64_t count) { return grouped(static_cast<double>(count)); }
 /// "0.8 s", "2 min 05 s" or "1 h 07 min"
 std::string duration_text(double seconds);
 

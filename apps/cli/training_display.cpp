@@ -20,12 +20,11 @@ std::string numbering_of(const std::vector<std::string>& classes) {
 
 void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
                const LoaderOptions& loading) {
-  const auto count = [](std::int64_t n) { return grouped(static_cast<double>(n)); };
   std::int64_t parameters = 0;
   for (const auto& parameter : model.parameters()) parameters += parameter.count();
   report.line(
-      fmt::format("Data       {} to train on, {}; {}, {} classes", count(data.training.size()),
-                  data.validation ? count(data.validation->size()) + ' ' + data.validation_name
+      fmt::format("Data       {} to train on, {}; {}, {} classes", grouped(data.training.size()),
+                  data.validation ? grouped(data.validation->size()) + ' ' + data.validation_name
                                   : "too few to validate on",
                   to_string(run.input), run.classes.size()));
   report.line("Classes    " + numbering_of(run.classes));
@@ -39,7 +38,7 @@ void introduce(const Report& report, const TrainingData& data, const Run& run, c
                 " of decoded images");
   }
   report.line(fmt::format(
-      "Model      {}, {} parameters, on {}{}", run.model, count(parameters),
+      "Model      {}, {} parameters, on {}{}", run.model, grouped(parameters),
       to_string(loading.device),
       loading.device.is_cpu() ? fmt::format(" (threads: {})", thread_budget()) : std::string()));
 }

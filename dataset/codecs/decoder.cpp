@@ -25,10 +25,6 @@ constexpr std::array<Codec, 6> codecs{{
     {{"tif", "tiff"}, {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, open_tiff},
 }};
 
-Bytes as_octets(std::span<const std::byte> file) {
-  return {reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
-}
-
 const Codec* find_codec(std::span<const std::byte> file) {
   const auto fits = [text = as_text(as_octets(file))](std::string_view signature) {
     return !signature.empty() && std::ranges::equal(signature, text.substr(0, signature.size()),

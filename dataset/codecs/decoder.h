@@ -11,6 +11,9 @@ namespace stoker::image {
 
 using Bytes = std::span<const std::uint8_t>;
 
+/// The type that holds values of this many bits.
+inline DType dtype_for_depth(int bits) { return bits == 16 ? DType::UInt16 : DType::UInt8; }
+
 /// Sizes are as stored, before the orientation is applied.
 struct Header {
   std::string_view format;
@@ -88,6 +91,10 @@ int exif_orientation(Bytes exif);
 /// Value `i` of a row that packs values of 1, 2 or 4 bits, highest first.
 inline std::uint8_t packed_value(const std::uint8_t* row, std::int64_t i, int bits) {
   return row[i * bits / 8] >> (8 - bits - i * bits % 8) & ((1 << bits) - 1);
+}
+
+inline Bytes as_octets(std::span<const std::byte> file) {
+  return {reinterpret_cast<const std::uint8_t*>(file.data()), file.size()};
 }
 
 inline std::string_view as_text(Bytes bytes) {

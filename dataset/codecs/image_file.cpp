@@ -89,8 +89,8 @@ Pixels as_mask(Pixels pixels, DType dtype) {
 }  // namespace
 
 Field mask_field(std::span<const std::byte> first_mask) {
-  const bool is_deep = open_decoder(first_mask)->header().depth == 16;
-  return {"mask", is_deep ? DType::UInt16 : DType::UInt8, {Field::any, Field::any}};
+  return {
+      "mask", dtype_for_depth(open_decoder(first_mask)->header().depth), {Field::any, Field::any}};
 }
 
 ImageFile::ImageFile(std::span<const std::byte> file, Wanted wanted, Planes planes)

@@ -55,7 +55,7 @@ class JpegWriter : jpeg_destination_mgr {
 
 std::string recode_jpeg(std::span<const std::byte> file) {
   // APP0 and APP14 give the colour space, and libjpeg writes them itself.
-  JpegReader reader({reinterpret_cast<const std::uint8_t*>(file.data()), file.size()}, 1, 13);
+  JpegReader reader(as_octets(file), 1, 13);
   jvirt_barray_ptr* coefficients = jpeg_read_coefficients(reader.get());
   JpegWriter writer;
   jpeg_copy_critical_parameters(reader.get(), writer.get());

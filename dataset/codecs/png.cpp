@@ -73,7 +73,7 @@ class PngDecoder final : public Decoder {
     if (format == SPNG_FMT_PNG && ihdr_.bit_depth < 8) {
       return {unpack(reinterpret_cast<std::uint8_t*>(rows), row_bytes, extent, ihdr_.bit_depth)};
     }
-    return {Pixels::interleaved(extent, header().depth == 16 ? DType::UInt16 : DType::UInt8, rows)};
+    return {Pixels::interleaved(extent, dtype_for_depth(header().depth), rows)};
   }
 
  private:

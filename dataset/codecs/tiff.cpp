@@ -80,8 +80,7 @@ class Page {
     check_size(across, down);
     const int together = tiff_.tag(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG ? samples_ : 1;
     const auto row_bytes = ceil_div(across * together * bits_, 8);
-    const Pixels pixels =
-        Pixels::interleaved(extent(samples_), bits_ == 16 ? DType::UInt16 : DType::UInt8);
+    const Pixels pixels = Pixels::interleaved(extent(samples_), dtype_for_depth(bits_));
     const Scratch scratch;
     auto* piece = Scratch::take<std::uint8_t>(row_bytes * down);
     std::uint32_t number = 0;
@@ -159,7 +158,7 @@ class TiffDecoder final : public Decoder {
     if (chosen_.size() == 1) return {page(0).decode(request.indices)};
     const Pixels stack =
         Pixels::planar({static_cast<int>(chosen_.size()), header().height, header().width},
-                       header().depth == 16 ? DType::UInt16 : DType::UInt8);
+                       dtype_for_depth(header().depth));
     for (int c = 0; c < stack.channels; ++c) {
       const Scratch scratch;
       const Pixels plane = page(c).decode(false);

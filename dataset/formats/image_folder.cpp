@@ -104,9 +104,8 @@ Dataset open_classes(const fs::path& folder, const fs::path& reference,
 }
 
 /// Each opens its folder by `open`.
-Splits splits_of(const fs::path& root, const OpenOptions& options,
-                 const std::function<Dataset(const fs::path&)>& open) {
-  const auto folders = split_folders(root);
+Splits splits_of(const fs::path& root, const std::map<std::string, fs::path>& folders,
+                 const OpenOptions& options, const std::function<Dataset(const fs::path&)>& open) {
   Splits splits;
   for (const auto& [split, folder] : folders) {
     splits[split] = [=, own = folder] {
@@ -181,14 +180,14 @@ Splits find_class_folders(const fs::path& path, const OpenOptions& options) {
     }
   }
   if (reference.empty()) return {};
-  return splits_of(path, options, [=](const fs::path& folder) {
+  return splits_of(path, folders, options, [=](const fs::path& folder) {
     return open_classes(folder, reference, options);
   });
 }
 
 Splits find_images(const fs::path& path, const OpenOptions& options) {
   if (is_directory(path)) {
-    return splits_of(path, options,
+    return splits_of(path, split_folders(path), options,
                      [=](const fs::path& folder) { return open_flat(folder, options); });
   }
   if (options.format.empty() &&

@@ -52,7 +52,7 @@ Member keep_file(std::span<const std::byte> file, const Field& field, image::Pla
   const std::string extension(image::extension_for(file));
   if (extension == "jpg") return {extension, image::recode_jpeg(file)};
   image::ImageFile(file, {field.channels(), field.dtype, field.name == "mask"}, planes).whole();
-  return {extension, {reinterpret_cast<const char*>(file.data()), file.size()}};
+  return {extension, std::string(image::as_text(image::as_octets(file)))};
 }
 
 }  // namespace
