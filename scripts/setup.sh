@@ -56,7 +56,7 @@ install_python_tools() {
   local wanted=$root/tests/requirements.txt installed=$root/.venv/requirements.txt
   cmp -s "$wanted" "$installed" && return
   echo "Installing into .venv with pip:" $(<"$wanted")
-  python3 -m venv "$root/.venv"
+  python3 -m venv --clear "$root/.venv"  # Or a package that left the list would go unnoticed.
   "$root/.venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted"
   cp "$wanted" "$installed"
 }
