@@ -26,7 +26,8 @@ target_link_libraries(stoker_loader
   PRIVATE CURL::libcurl Eigen3::Eigen LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
           TBB::tbb ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
           GIF::GIF JPEG::JPEG TIFF::TIFF PkgConfig::stoker_codecs ${CMAKE_DL_LIBS})
-target_include_directories(stoker_loader SYSTEM PRIVATE ${STOKER_STB_INCLUDE})
+target_include_directories(stoker_loader SYSTEM
+  PRIVATE ${STOKER_DLPACK_INCLUDE} ${STOKER_STB_INCLUDE} ${STOKER_XXHASH_INCLUDE})
 
 stoker_add_library(stoker FOLDERS train)
 target_link_libraries(stoker_stoker PUBLIC stoker::loader PRIVATE fmt::fmt)

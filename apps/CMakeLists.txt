@@ -1,11 +1,9 @@
 find_package(cxxopts REQUIRED)
-find_path(STOKER_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(stoker_cli ${sources})
 stoker_configure(stoker_cli)
 target_compile_definitions(stoker_cli PRIVATE STOKER_VERSION="${PROJECT_VERSION}" CXXOPTS_NO_REGEX)
-target_include_directories(stoker_cli SYSTEM PRIVATE ${STOKER_XXHASH_INCLUDE})
 target_link_libraries(stoker_cli PRIVATE
   stoker::stoker cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -21,7 +19,10 @@ endfunction()
 
 if(STOKER_BUILD_TESTS)
   stoker_add_program(examples/custom_trainer.cpp stoker::stoker)
+  stoker_add_program(examples/resumable_trainer.cpp stoker::stoker)
+  stoker_add_program(examples/two_devices.cpp stoker::loader)
   stoker_add_program(bench/custom_dataset.cpp stoker::loader)
+  stoker_add_program(bench/loader_costs.cpp stoker::loader fmt::fmt)
   if(TARGET stoker_cuda)
     stoker_add_program(bench/feeding.cpp stoker::loader CUDA::cudart_static)
   endif()

@@ -28,7 +28,7 @@ add_library(stoker_cuda MODULE ${sources})
 stoker_configure(stoker_cuda)
 target_compile_options(stoker_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr>")
-target_include_directories(stoker_cuda SYSTEM PRIVATE ${STOKER_CUDNN_INCLUDE})
+target_include_directories(stoker_cuda SYSTEM PRIVATE ${STOKER_CUDNN_INCLUDE} ${STOKER_DLPACK_INCLUDE})
 target_link_libraries(stoker_cuda PRIVATE
   stoker::loader fmt::fmt CUDA::cudart_static CUDA::cublasLt ${STOKER_CUDNN_LIBRARY})
 target_link_options(stoker_cuda PRIVATE LINKER:--no-undefined)

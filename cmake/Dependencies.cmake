@@ -14,6 +14,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 pkg_check_modules(stoker_codecs REQUIRED IMPORTED_TARGET libdeflate libexif libwebp libwebpdemux spng)
+find_path(STOKER_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
+find_path(STOKER_XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(STOKER_STB_INCLUDE stb_image.h REQUIRED PATH_SUFFIXES stb)
 
 # Found by hand: Debian's package file for oneDNN asks for OpenCL's headers, which Stoker does not

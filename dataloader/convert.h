@@ -10,7 +10,7 @@
 namespace stoker {
 
 struct ConvertOptions {
-  /// The order, the transforms and the workers.
+  /// The order, the rank, the transforms and the workers.
   LoaderOptions loader = {};
   // These three are for shards.
   /// If not 0, images with a longer side are shrunk to it.
@@ -24,16 +24,21 @@ struct ConvertOptions {
   std::function<void(double share)> on_progress = {};
 };
 
-/// One array for each field and one named `index`, in a file that NumPy loads.
-void write_npz(const Dataset& dataset, const std::filesystem::path& path,
-               const ConvertOptions& options = {});
+/// One array for each field and one named `index`, in a file that NumPy loads. Gives the number of
+/// samples.
+std::int64_t write_npz(const Dataset& dataset, const std::filesystem::path& path,
+                       const ConvertOptions& options = {});
+
+struct WrittenShards {
+  std::vector<std::filesystem::path> paths;
+  std::int64_t samples = 0;
+};
 
 /// WebDataset shards of images, masks and labels: `path` itself if there is one, and else
 /// NAME-000000-of-000012.tar and so on beside it, which `open(path)` also finds. JPEGs that keep
-/// their pixels get restart markers. Gives the shards' paths.
-std::vector<std::filesystem::path> write_shards(const Dataset& dataset,
-                                                const std::filesystem::path& path,
-                                                const ConvertOptions& options = {});
+/// their pixels get restart markers. Its mode is `Eval` unless it is set.
+WrittenShards write_shards(const Dataset& dataset, const std::filesystem::path& path,
+                           const ConvertOptions& options = {});
 
 /// The files that `write_shards` would replace.
 std::vector<std::filesystem::path> existing_shards(const std::filesystem::path& path);

@@ -9,6 +9,14 @@
 
 namespace stoker {
 
+/// A dataset, mixture or stream of `Record`s, whose fields a loader can stack by itself.
+template <class D>
+concept RecordInput = RecordDataset<D> || std::same_as<D, Stream<Record>> ||
+                      std::same_as<D, Mixture<Dataset>> || std::same_as<D, Mixture<Items<Record>>>;
+
+template <MovesToDevices T>
+class MultiDeviceIterator;
+
 /// Makes batches of type `T` on worker threads and delivers them in order. Each pass is the next
 /// epoch, and may be left at any point. A batch is yours to keep. One thread at a time uses a
 /// loader, in one pass at a time.
@@ -17,25 +25,22 @@ class DataLoader {
  public:
   class Iterator;
 
-  /// Stacks a dataset of named fields into `RecordBatch`es.
-  template <RecordDataset D>
+  /// Stacks samples of named fields into `RecordBatch`es.
+  template <RecordInput D>
     requires std::same_as<T, RecordBatch>
-  explicit DataLoader(D dataset, const LoaderOptions& options = {})
-      : engine_(std::make_shared<detail::Engine>(
-            detail::record_pipeline(Dataset(std::move(dataset)), options), options)) {}
+  explicit DataLoader(D records, const LoaderOptions& options = {})
+      : engine_(std::make_shared<detail::Engine>(blueprint_for(std::move(records), options))) {}
 
   /// Any item and batch type: `batcher` gets each batch's items as a `std::vector`.
   template <class D, BatcherOf<LoadedItem<D>> B>
     requires std::same_as<T, BatchOf<B, LoadedItem<D>>>
-  DataLoader(D dataset, B batcher, const LoaderOptions& options = {}) {
-    detail::refuse_record_options(options);
-    engine_ = std::make_shared<detail::Engine>(
-        detail::item_pipeline(std::move(dataset), std::move(batcher)), options);
-  }
+  DataLoader(D dataset, B batcher, const LoaderOptions& options = {})
+      : engine_(std::make_shared<detail::Engine>(
+            detail::item_blueprint(std::move(dataset), std::move(batcher), options))) {}
 
   /// Batches that are vectors of items.
   template <class D>
-    requires(!RecordDataset<D> && std::same_as<T, std::vector<LoadedItem<D>>>)
+    requires(!RecordInput<D> && std::same_as<T, std::vector<LoadedItem<D>>>)
   explicit DataLoader(D dataset, const LoaderOptions& options = {})
       : DataLoader(std::move(dataset), KeepItems{}, options) {}
 
@@ -57,9 +62,12 @@ class DataLoader {
   /// The batch that comes next, until it does. Nothing moves on.
   const T& peek() { return *static_cast<const T*>(engine_->peek().get()); }
 
-  /// The batches in an epoch, and the items in them.
+  /// The batches that this rank gets in all of the present or next epoch, and the items in them,
+  /// before any are skipped. For grouped sequences it takes every length; for a stream it throws.
   std::int64_t size() const { return engine_->batches(); }
   std::int64_t items() const { return engine_->items(); }
+  Device device() const { return engine_->blueprint().options.device; }
+  /// By default they follow the load.
   int workers() const { return engine_->workers(); }
   /// As of the batch that was delivered last.
   Progress progress() const { return engine_->progress(); }
@@ -67,19 +75,51 @@ class DataLoader {
   /// The timeline of the batches so far, for Perfetto. It needs the option `trace`.
   void write_trace(const std::filesystem::path& path) const { engine_->write_trace(path); }
   /// Of one sample, as it is delivered.
-  const std::vector<Field>& fields() const
+  std::vector<Field> fields() const
     requires std::same_as<T, RecordBatch>
   {
-    return engine_->fields();
+    return engine_->pipeline().fields();
   }
 
   /// The epoch of the next pass.
-  std::int64_t next_epoch() const { return engine_->next_epoch(); }
-  /// Ends any pass, and makes the next one that epoch. Later passes count on from there. What was
-  /// read ahead is dropped, so call this after changing a dataset between epochs.
+  std::int64_t next_epoch() const { return engine_->next_start().epoch; }
+  /// Ends any pass, and makes the next one that epoch, from a restored position if that is in it.
+  /// Later passes count on from there. What was read ahead is dropped, so call this after changing
+  /// a dataset between epochs.
   void set_epoch(std::int64_t epoch) { engine_->set_epoch(epoch); }
 
+  /// What was delivered, as a few hundred bytes of JSON. After equal steps it is the same on all
+  /// ranks.
+  std::string state() const { return engine_->state_at(engine_->delivered()); }
+  /// Ends any pass, and makes the next one go on from there. The workers, ranks and device may
+  /// differ. Throws, and changes nothing, if the data or the order would.
+  void load_state(std::string_view state) { engine_->load_state(state); }
+
+  /// A loader of its own, at the same next pass, that delivers to `device`.
+  DataLoader to_device(Device device) const { return DataLoader(engine_->to_device(device)); }
+  /// A loader of its own, at the same next epoch, for the samples `[start:stop]` alone. They keep
+  /// their indices.
+  DataLoader slice(std::int64_t start, std::int64_t stop = INT64_MAX) const {
+    return DataLoader(engine_->slice(start, stop));
+  }
+
  private:
+  template <MovesToDevices U>
+  friend class MultiDeviceIterator;
+
+  explicit DataLoader(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
+
+  template <class D>
+  static detail::Blueprint blueprint_for(D records, const LoaderOptions& options) {
+    if constexpr (RecordDataset<D>) {
+      return detail::record_blueprint(Dataset(std::move(records)), options);
+    } else if constexpr (std::same_as<D, Stream<Record>>) {
+      return detail::record_blueprint(records, options);
+    } else {
+      return detail::record_blueprint(Dataset(records.dataset), options, records.sampler);
+    }
+  }
+
   std::shared_ptr<detail::Engine> engine_;
 };
 
@@ -129,14 +169,14 @@ class DataLoader<T>::Iterator {
   detail::AnyBatch batch_;
 };
 
-template <RecordDataset D>
+template <RecordInput D>
 DataLoader(D, const LoaderOptions& = {}) -> DataLoader<RecordBatch>;
 
 template <class D, BatcherOf<LoadedItem<D>> B>
 DataLoader(D, B, const LoaderOptions& = {}) -> DataLoader<BatchOf<B, LoadedItem<D>>>;
 
 template <class D>
-  requires(!RecordDataset<D>)
+  requires(!RecordInput<D>)
 DataLoader(D, const LoaderOptions& = {}) -> DataLoader<std::vector<LoadedItem<D>>>;
 
 }  // namespace stoker

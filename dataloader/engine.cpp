@@ -1,76 +1,140 @@
 #include <stoker/dataloader/engine.h>
 #include <stoker/dataloader/internal/meter.h>
 #include <stoker/dataloader/internal/prefetcher.h>
+#include <stoker/dataloader/internal/saved_state.h>
+#include <stoker/dataset/index_map.h>
 #include <stoker/device/internal/fail.h>
-#include <stoker/device/resources.h>
-
-#include <algorithm>
+#include <stoker/device/internal/forks.h>
 
 namespace stoker::detail {
-namespace {
 
-int checked_workers(const LoaderOptions& options) {
-  const int workers = options.workers.value_or(std::min(thread_budget(), 16));
-  if (workers < 0 || workers > max_threads) {
-    fail("the number of workers is {} and must be from 0 to {}", workers, max_threads);
+void check_epoch(std::int64_t epoch) {
+  if (epoch < 0 || epoch > most_samples) {
+    fail("the epoch is {} and must be from 0 to {}", epoch, most_samples);
   }
-  return workers;
 }
 
-}  // namespace
-
 struct Engine::State {
-  State(Pipeline steps, const LoaderOptions& options)
-      : pipeline(std::move(steps)),
-        planner(pipeline.samples, options),
-        workers(checked_workers(options)),
-        prefetcher(workers, options, planner, pipeline),
-        meter(workers, options.trace),
-        progress{.items_total = planner.items()} {}
+  State(Blueprint plan, const Cursor& start)
+      : blueprint(std::move(plan)),
+        rules(std::make_shared<const Rules>(blueprint)),
+        planner(rules),
+        prefetcher(rules, planner),
+        meter(rules->options.trace) {
+    go_to(start);
+  }
 
-  bool has_batches_left() const { return progress.items_done < progress.items_total; }
+  bool has_lost_its_threads() const { return forks != fork_count() && prefetcher.has_threads(); }
+  std::int64_t epoch() const { return in_pass ? delivered.epoch : next.epoch; }
 
-  /// Points the workers at the next epoch. After a whole pass they are in it already.
-  void leave_pass() {
+  const StateFormat& format() {
+    std::call_once(has_format, [&] { made_format = std::make_unique<StateFormat>(*rules); });
+    return *made_format;
+  }
+
+  void go_to(const Cursor& cursor) {
     meter.end_pass();
     in_pass = false;
-    const auto first = planner.first_ticket(next_epoch);
-    if (prefetcher.cursor() != first) prefetcher.restart(first);
+    prefetcher.restart(delivered = next = cursor);
   }
 
-  /// Workers read on into the next epoch, and no further.
-  void set_next_epoch(std::int64_t epoch) {
-    prefetcher.set_horizon(planner.first_ticket(epoch) + planner.batches());
-    next_epoch = epoch;
+  void leave_pass() {
+    if (!std::exchange(in_pass, false)) return;
+    meter.end_pass();
+    prefetcher.next_epoch();
   }
 
-  Pipeline pipeline;
+  /// Tells of a batch's skipped samples, and throws if they are too many.
+  void report(const std::vector<std::exception_ptr>& errors, const Progress& reached) {
+    constexpr std::int64_t least_stream = 1000;  // Or a first bad item would be a share of 1.
+    const auto most = rules->most_skipped(
+        rules->is_stream() ? std::max(reached.items_done, least_stream) : reached.items_total);
+    for (const auto& error : errors) {
+      try {
+        std::rethrow_exception(error);
+      } catch (const SampleError& bad) {
+        if (++skipped > most) {
+          std::throw_with_nested(
+              Error(fmt::format("too many bad samples: {} may be skipped in an epoch (see "
+                                "max_bad_share), and one more is {}",
+                                most, bad.what())));
+        }
+        rules->options.on_skip ? rules->options.on_skip(bad)
+                               : fmt::print(stderr, "stoker: skipped {}\n", bad.what());
+      }
+    }
+  }
+
+  /// The next batch, or the `Done` that ends the pass.
+  Message<AnyBatch> take(const std::stop_token& stop) {
+    while (Envelope* envelope = prefetcher.front(stop)) {
+      Message<AnyBatch> message = std::move(envelope->message);
+      const auto* batch = std::get_if<Batch<AnyBatch>>(&message);
+      if (batch == nullptr) return message;
+      if (envelope->notes) report(envelope->notes->skipped, batch->progress);
+      const auto after = envelope->after;
+      if (after) meter.count(*envelope, prefetcher.waited());
+      prefetcher.pop();
+      if (!after) continue;
+      delivered = *after;
+      progress = batch->progress;
+      last_worker = batch->worker;
+      if (batch->batch) return message;
+    }
+    delivered = next;
+    return Done{last_worker};
+  }
+
+  Blueprint blueprint;
+  std::shared_ptr<const Rules> rules;
   Planner planner;
-  int workers;
   Prefetcher prefetcher;
   Meter meter;
+  std::once_flag has_format;
+  std::unique_ptr<StateFormat> made_format;
+  int forks = fork_count();
+
+  Cursor next;
+  Cursor delivered;
   Progress progress;
-  std::int64_t next_epoch = 0;
   std::uint64_t pass = 0;
   bool in_pass = false;
+  std::int64_t skipped = 0;  // In this pass.
   int last_worker = 0;
 };
 
-Engine::Engine(Pipeline pipeline, const LoaderOptions& options)
-    : state_(std::make_unique<State>(std::move(pipeline), options)) {}
+Engine::Engine(Blueprint blueprint, const Cursor& start)
+    : state_(std::make_unique<State>(std::move(blueprint), start)) {}
 
-Engine::~Engine() = default;
+Engine::~Engine() {
+  // Threads that the fork left behind cannot be joined, and may have held locks.
+  if (state_->has_lost_its_threads()) std::ignore = state_.release();
+}
 
-std::int64_t Engine::batches() const { return state_->planner.batches(); }
-std::int64_t Engine::items() const { return state_->planner.items(); }
-int Engine::workers() const { return state_->workers; }
+Engine::State& Engine::live() const {
+  if (state_->has_lost_its_threads()) {
+    fail(
+        "this loader's workers were left behind by fork; make a new loader in the child, and give "
+        "it this one's state()");
+  }
+  state_->forks = fork_count();
+  return *state_;
+}
+
+const Blueprint& Engine::blueprint() const { return state_->blueprint; }
+const Pipeline& Engine::pipeline() const { return *state_->rules->pipeline; }
+Mode Engine::mode() const { return state_->rules->trains ? Mode::Train : Mode::Eval; }
+std::int64_t Engine::batches() const { return live().planner.count(state_->epoch()).batches; }
+std::int64_t Engine::items() const { return live().planner.count(state_->epoch()).samples; }
+int Engine::workers() const { return state_->prefetcher.workers(); }
 const Progress& Engine::progress() const { return state_->progress; }
-const std::vector<Field>& Engine::fields() const { return state_->pipeline.fields; }
-std::int64_t Engine::next_epoch() const { return state_->next_epoch; }
+const Cursor& Engine::next_start() const { return state_->next; }
+const Cursor& Engine::delivered() const { return state_->delivered; }
 
 LoaderStatistics Engine::statistics() const {
   LoaderStatistics statistics = state_->meter.statistics();
-  if (state_->pipeline.add_statistics) state_->pipeline.add_statistics(statistics);
+  statistics.workers = workers();
+  pipeline().add_statistics(statistics);
   return statistics;
 }
 
@@ -79,47 +143,79 @@ void Engine::write_trace(const std::filesystem::path& path) const {
 }
 
 void Engine::set_epoch(std::int64_t epoch) {
-  state_->set_next_epoch(epoch);
-  state_->meter.end_pass();
-  state_->in_pass = false;
-  state_->prefetcher.restart(state_->planner.first_ticket(epoch));
+  auto& s = live();
+  check_epoch(epoch);
+  const bool stays = !s.in_pass && s.next.epoch == epoch;
+  // What was read of a stream may not be there to read again.
+  if (stays && s.rules->is_stream()) {
+    s.delivered = s.next;
+    return;
+  }
+  s.planner.forget();
+  s.go_to(stays ? s.next : Cursor{epoch});
+}
+
+std::string Engine::state_at(const Cursor& cursor) const { return state_->format().write(cursor); }
+
+Cursor Engine::cursor_in(std::string_view state) const { return state_->format().read(state); }
+
+void Engine::load_state(std::string_view text) {
+  auto& s = live();
+  const Cursor cursor = cursor_in(text);
+  s.planner.forget();
+  if (cursor.step > 0) s.planner.plan(cursor);  // It throws if the cursor does not fit.
+  s.go_to(cursor);
+}
+
+std::shared_ptr<Engine> Engine::to_device(Device device) const {
+  Blueprint moved = blueprint();
+  moved.options.device = device;
+  return std::make_shared<Engine>(std::move(moved), next_start());
+}
+
+std::shared_ptr<Engine> Engine::slice(std::int64_t start, std::int64_t stop) const {
+  const Rules& rules = *state_->rules;
+  if (rules.is_stream() || rules.sampler != nullptr) {
+    fail("a loader with a stream, a sampler or a mixture cannot be sliced; slice its data instead");
+  }
+  const auto kept = IndexMap::slicing(rules.samples, start, stop, 1);
+  if (kept.size == 0)
+    fail("the slice from {} to {} of {} samples is empty", start, stop, rules.samples);
+  Blueprint part = blueprint();
+  const auto first = rules.first_index + kept.old_index(0);
+  part.range = {first, first + kept.size};
+  return std::make_shared<Engine>(std::move(part), Cursor{next_start().epoch});
 }
 
 std::uint64_t Engine::begin_pass() {
-  auto& s = *state_;
+  auto& s = live();
   s.leave_pass();
-  s.progress = {s.next_epoch, 0, items()};
-  s.set_next_epoch(s.next_epoch + 1);
+  s.delivered = std::exchange(s.next, {s.next.epoch + 1});
+  s.progress = {s.delivered.epoch};
+  s.skipped = 0;
   s.in_pass = true;
+  s.prefetcher.allow_look_ahead();
   s.meter.begin_pass();
   return ++s.pass;
 }
 
 void Engine::end_pass(std::uint64_t pass) {
-  if (state_->in_pass && pass == state_->pass) state_->leave_pass();
+  if (pass == state_->pass && !state_->has_lost_its_threads()) state_->leave_pass();
 }
 
-Message<AnyBatch> Engine::receive(std::uint64_t pass) {
-  auto& s = *state_;
+Message<AnyBatch> Engine::receive(std::uint64_t pass, const std::stop_token& stop) {
+  auto& s = live();
   if (!s.in_pass || pass != s.pass) {
     fail("this pass over the loader was ended by a later one; make a second loader to nest loops");
   }
-  if (!s.has_batches_left()) {
-    s.leave_pass();
-    return Done{s.last_worker};
+  Message<AnyBatch> message;
+  try {
+    message = s.take(stop);
+  } catch (...) {
+    message = Done{s.last_worker, std::current_exception()};
   }
-  Envelope envelope = std::move(s.prefetcher.front());
-
-  if (const auto* batch = std::get_if<Batch<AnyBatch>>(&envelope.message)) {
-    s.meter.count(envelope, batch->progress.items_done - s.progress.items_done,
-                  s.prefetcher.waited());
-    s.progress = batch->progress;
-    s.last_worker = batch->worker;
-    s.prefetcher.pop();
-  } else {
-    s.leave_pass();
-  }
-  return std::move(envelope.message);
+  if (std::holds_alternative<Done>(message)) s.leave_pass();
+  return message;
 }
 
 Message<AnyBatch> Engine::receive() {
@@ -127,9 +223,12 @@ Message<AnyBatch> Engine::receive() {
 }
 
 const AnyBatch& Engine::peek() {
-  const auto& message = state_->prefetcher.front().message;
-  if (const auto* done = std::get_if<Done>(&message)) std::rethrow_exception(done->error);
-  return std::get<Batch<AnyBatch>>(message).batch;
+  auto& s = live();
+  // A pass that was restored may have nothing left.
+  const Envelope* envelope = s.prefetcher.peek(s.in_pass || s.next.step > 0);
+  if (envelope == nullptr) fail("there is no batch to peek at: this rank gets no samples");
+  if (const auto* done = std::get_if<Done>(&envelope->message)) std::rethrow_exception(done->error);
+  return std::get<Batch<AnyBatch>>(envelope->message).batch;
 }
 
 }  // namespace stoker::detail

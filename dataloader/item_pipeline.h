@@ -1,6 +1,7 @@
 #pragma once
 
-#include <stoker/dataloader/engine.h>
+#include <stoker/dataloader/mix.h>
+#include <stoker/dataloader/pipeline.h>
 #include <stoker/dataset/per_worker.h>
 
 #include <vector>
@@ -34,61 +35,186 @@ struct KeepItems {
   }
 };
 
+/// A batch type that can give a copy of itself on a device.
+template <class T>
+concept MovesToDevices = requires(const T& batch, Device device) {
+  { batch.to(device) } -> std::convertible_to<T>;
+};
+
 namespace detail {
 
-template <class D, class B>
-MakeBatch batch_maker(const std::shared_ptr<D>& dataset, const std::shared_ptr<const B>& batcher) {
-  return [=](std::span<const std::int64_t> indices, const std::stop_token& stop) -> AnyBatch {
-    std::vector<ItemOf<D>> items;
-    items.reserve(indices.size());
-    try {
-      for (const auto index : indices) {
-        if (stop.stop_requested()) return nullptr;
-        items.push_back(get_item(*dataset, index, stop));
-      }
-    } catch (...) {
-      rethrow_for_sample(indices[items.size()]);
-    }
-    return std::make_shared<BatchOf<B, ItemOf<D>>>(call_batcher(*batcher, items));
-  };
-}
-
-template <IndexedDataset D, class B>
-Pipeline item_pipeline(D dataset, B batcher) {
-  const auto shared = std::make_shared<const D>(std::move(dataset));
-  return {
-      .samples = static_cast<std::int64_t>(shared->size()),
-      .start_worker = [make = batch_maker(shared, std::make_shared<const B>(std::move(batcher)))] {
-        return make;
-      }};
-}
-
-template <class D, class B>
-Pipeline item_pipeline(PerWorker<D> dataset, B batcher) {
-  const auto shared = std::make_shared<const B>(std::move(batcher));
-  const auto samples = static_cast<std::int64_t>(dataset.open().size());
-  return {.samples = samples, .start_worker = [shared, open = std::move(dataset.open)] {
-            return batch_maker(std::shared_ptr<D>(new D(open())), shared);
-          }};
-}
-
+/// Each kind of source that a loader takes. `reader` gives what a worker calls `get` on.
 template <class D>
-struct LoadedItem {};
+struct ItemSource {};
 
 template <IndexedDataset D>
-struct LoadedItem<D> {
-  using Type = ItemOf<const D>;
+struct ItemSource<D> {
+  using Item = ItemOf<const D>;
+
+  const D dataset;
+
+  Pipeline::Traits traits() const { return {static_cast<std::int64_t>(dataset.size())}; }
+  const D& reader(const HeldItems* /*held*/, Hand& /*hand*/) const { return dataset; }
+  std::string fingerprint() const { return fingerprint_of(dataset); }
 };
 
 template <class D>
-struct LoadedItem<PerWorker<D>> {
-  using Type = ItemOf<D>;
+struct ItemSource<Mixture<D>> {
+  using Item = ItemOf<const D>;
+
+  Mixture<D> mixture;
+
+  Pipeline::Traits traits() const { return {mixture.dataset.size(), mixture.sampler}; }
+  const D& reader(const HeldItems* /*held*/, Hand& /*hand*/) const { return mixture.dataset; }
+  std::string fingerprint() const { return mixture.dataset.fingerprint(); }
 };
+
+template <class D>
+struct ItemSource<PerWorker<D>> {
+  using Item = ItemOf<D>;
+
+  explicit ItemSource(PerWorker<D> source) : open(std::move(source.open)) {
+    D first = open();
+    size = static_cast<std::int64_t>(first.size());
+    identity = fingerprint_of(first);
+  }
+
+  Pipeline::Traits traits() const { return {.samples = size, .is_per_worker = true}; }
+  D& reader(const HeldItems* /*held*/, Hand& hand) const {
+    if (!hand.own) hand.own = std::shared_ptr<D>(new D(open()));
+    return *static_cast<D*>(hand.own.get());
+  }
+  std::string fingerprint() const { return identity; }
+
+  std::function<D()> open;
+  std::int64_t size = 0;
+  std::string identity;
+};
+
+template <class T>
+struct ItemSource<Stream<T>> {
+  using Item = T;
+
+  struct Reader {
+    const HeldItems* held;
+    T get(std::int64_t index) const { return held->get<T>(index); }
+  };
+
+  Stream<T> stream;
+
+  static Pipeline::Traits traits() { return {}; }
+  static Reader reader(const HeldItems* held, Hand& /*hand*/) { return {held}; }
+  static std::string fingerprint() { return {}; }
+};
+
+template <class D, class B>
+class ItemPipeline final : public Pipeline {
+ public:
+  using Item = typename ItemSource<D>::Item;
+  using Result = BatchOf<B, Item>;
+
+  struct Parts {
+    Parts(D data, B function) : source{std::move(data)}, batcher(std::move(function)) {}
+
+    ItemSource<D> source;
+    B batcher;
+  };
+
+  ItemPipeline(const std::shared_ptr<const Parts>& parts, const LoaderOptions& options)
+      : Pipeline(parts->source.traits()),
+        parts_(parts),
+        device_(options.device),
+        sequences_(options.sequences.value_or(Sequences()).fields) {
+    refuse_record_options(options, MovesToDevices<Result>);
+  }
+
+  AnyReader open_stream(std::int64_t epoch) const override {
+    if constexpr (is_stream) return parts_->source.stream.open(epoch);
+    return {};
+  }
+
+  std::int64_t length(std::int64_t index, HeldItems* held, Hand& hand) const override {
+    if constexpr (is_stream) {
+      return item_length(held->get_and_keep<Item>(index), sequences_);
+    } else {
+      return sample_length(parts_->source.reader(held, hand), index, sequences_, hand.stop);
+    }
+  }
+
+  std::unique_ptr<Draft> draft(const Assignment& assignment) const override {
+    return std::make_unique<ItemDraft>(*this, assignment);
+  }
+
+  Courier courier(Device device) const override {
+    if constexpr (MovesToDevices<Result>) {
+      return {[device](const AnyBatch& batch) {
+        return std::make_shared<Result>(static_cast<const Result*>(batch.get())->to(device));
+      }};
+    }
+    return {};
+  }
+
+  std::string fingerprint() const override { return parts_->source.fingerprint(); }
+
+ private:
+  static constexpr bool is_stream = requires(const ItemSource<D>& source) { source.stream; };
+
+  class ItemDraft final : public Draft {
+   public:
+    ItemDraft(const ItemPipeline& pipeline, const Assignment& plan)
+        : pipeline_(pipeline), plan_(plan), parts_(plan.in_parts ? plan.indices.size() : 0) {
+      items_.reserve(plan.indices.size());
+    }
+
+    void fill(std::int64_t first, std::int64_t last, Hand& hand) override {
+      auto&& reader = pipeline_.parts_->source.reader(plan_.held.get(), hand);
+      const bool in_parts = plan_.in_parts;
+      for (auto row = first; row < last && !hand.stop.stop_requested(); ++row) {
+        if (in_parts) {
+          parts_[row].emplace(get_named(reader, plan_.indices[row], hand.stop));
+        } else {
+          items_.push_back(get_named(reader, plan_.indices[row], hand.stop));
+        }
+      }
+    }
+
+    /// Rows go from the last to the first, so the others keep their places.
+    void erase(std::int64_t row) override { parts_[row].reset(); }
+
+    AnyBatch finish() override {
+      for (auto& item : parts_) {
+        if (item) items_.push_back(std::move(*item));
+      }
+      auto batch = std::make_shared<Result>(call_batcher(pipeline_.parts_->batcher, items_));
+      if (pipeline_.device_.is_cpu()) return batch;
+      return pipeline_.courier(pipeline_.device_).send(batch);
+    }
+
+   private:
+    const ItemPipeline& pipeline_;
+    const Assignment& plan_;
+    std::vector<std::optional<Item>> parts_;
+    std::vector<Item> items_;
+  };
+
+  std::shared_ptr<const Parts> parts_;
+  Device device_;
+  std::vector<SequenceField> sequences_;
+};
+
+template <class D, class B>
+Blueprint item_blueprint(D source, B batcher, const LoaderOptions& options) {
+  using Made = ItemPipeline<D, B>;
+  return {
+      [parts = std::make_shared<const typename Made::Parts>(std::move(source), std::move(batcher))](
+          const Blueprint& blueprint) { return std::make_shared<Made>(parts, blueprint.options); },
+      options};
+}
 
 }  // namespace detail
 
-/// The item type of an `IndexedDataset` or a `PerWorker`.
+/// The item type of an `IndexedDataset`, a `Mixture`, a `PerWorker` or a `Stream`.
 template <class D>
-using LoadedItem = typename detail::LoadedItem<D>::Type;
+using LoadedItem = typename detail::ItemSource<D>::Item;
 
 }  // namespace stoker

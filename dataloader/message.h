@@ -6,14 +6,14 @@
 
 namespace stoker {
 
-/// How far a pass has come, counting the batch that it arrives with.
+/// How far an epoch has come on all ranks together, counting the step that it arrives with.
 struct Progress {
   std::int64_t epoch = 0;
   std::int64_t items_done = 0;
-  std::int64_t items_total = 0;
+  std::int64_t items_total = 0;  // 0 for a stream.
 
   double share() const {
-    return static_cast<double>(items_done) / static_cast<double>(items_total);
+    return items_total > 0 ? static_cast<double>(items_done) / static_cast<double>(items_total) : 0;
   }
   bool operator==(const Progress&) const = default;
 };
@@ -21,7 +21,7 @@ struct Progress {
 template <class T>
 struct Batch {
   int worker;
-  std::int64_t sequence;  // Its place in the epoch, from 0.
+  std::int64_t sequence;  // The number of its step in the epoch, from 0.
   T batch;
   Progress progress;
 };

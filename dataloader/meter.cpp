@@ -10,13 +10,7 @@ namespace {
 /// About 100 MB of JSON, which Perfetto still opens with ease.
 constexpr std::size_t most_spans = 1'000'000;
 
-double in_seconds(Clock::duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 }  // namespace
-
-Meter::Meter(int workers, bool traces) : traces_(traces), counts_{.workers = workers} {}
 
 void Meter::begin_pass() { pass_start_ = Clock::now(); }
 
@@ -25,15 +19,28 @@ void Meter::end_pass() {
   pass_start_.reset();
 }
 
-void Meter::count(Envelope& envelope, std::int64_t samples, Clock::duration waited) {
+void Meter::count(const Envelope& envelope, Clock::duration waited) {
+  effort_ += envelope.effort;
+  if (envelope.notes) add_notes(*envelope.notes);
+  if (envelope.samples == 0) return;
   const auto wait = waited - std::exchange(waited_, waited);
   if (counts_.batches++ == 0) counts_.first_batch_seconds = statistics().seconds;
-  counts_.samples += samples;
+  counts_.samples += envelope.samples;
   counts_.waits.add(wait);
-  effort_ += envelope.effort;
-  if (!traces_ || spans_.size() >= most_spans) return;
-  spans_.insert(spans_.end(), envelope.spans.begin(), envelope.spans.end());
-  spans_.push_back({"wait", -1, envelope.ticket, Clock::now() - wait, wait});
+  if (traces_ && spans_.size() < most_spans) {
+    spans_.push_back({"wait", -1, envelope.ticket, Clock::now() - wait, wait});
+  }
+}
+
+void Meter::add_notes(const Notes& notes) {
+  counts_.skipped += std::ssize(notes.skipped);
+  counts_.mixed.resize(std::max(counts_.mixed.size(), notes.mixed.size()));
+  for (std::size_t i = 0; i < notes.mixed.size(); ++i) {
+    counts_.mixed[i].samples += notes.mixed[i].samples;
+    counts_.mixed[i].tokens += notes.mixed[i].tokens;
+  }
+  if (spans_.size() < most_spans)
+    spans_.insert(spans_.end(), notes.spans.begin(), notes.spans.end());
 }
 
 LoaderStatistics Meter::statistics() const {
@@ -50,6 +57,13 @@ LoaderStatistics Meter::statistics() const {
   result.transform_seconds = in_seconds(effort_.transform);
   result.upload_seconds = in_seconds(effort_.upload);
   result.cache_hits = effort_.cache_hits;
+  std::int64_t tokens = 0;
+  for (const auto& part : result.mixed) tokens += part.tokens;
+  for (auto& part : result.mixed) {
+    part.share =
+        static_cast<double>(tokens > 0 ? part.tokens : part.samples) /
+        static_cast<double>(tokens > 0 ? tokens : std::max<std::int64_t>(result.samples, 1));
+  }
   return result;
 }
 
@@ -58,7 +72,9 @@ void Meter::write_trace(const std::filesystem::path& path) const {
   AtomicFile file(path);
   file.write(
       R"({"traceEvents":[{"ph":"M","name":"process_name","pid":1,"args":{"name":"stoker"}})");
-  for (int worker = -1; worker < std::max(counts_.workers, 1); ++worker) {
+  int last_worker = 0;
+  for (const Span& span : spans_) last_worker = std::max(last_worker, span.worker);
+  for (int worker = -1; worker <= last_worker; ++worker) {
     file.write(
         fmt::format(",\n"
                     R"({{"ph":"M","name":"thread_name","pid":1,"tid":{},"args":{{"name":"{}"}}}})",

@@ -1,51 +1,91 @@
+#include <stoker/dataloader/internal/draws.h>
 #include <stoker/dataloader/internal/planner.h>
-#include <stoker/dataloader/permutation.h>
+#include <stoker/dataloader/internal/window.h>
+#include <stoker/dataset/permutation.h>
 #include <stoker/device/internal/fail.h>
 
-#include <algorithm>
 #include <numeric>
 
 namespace stoker::detail {
+namespace {
 
-Planner::Planner(std::int64_t samples, const LoaderOptions& options)
-    : samples_(samples),
-      batch_size_(std::min(options.batch_size, samples)),
-      shuffle_(options.shuffle),
-      seed_(options.seed) {
-  if (options.batch_size < 1) fail("the batch size is {} and must be positive", options.batch_size);
-  if (samples < 1) fail("the dataset has no samples");
-  if (options.drop_last && samples < options.batch_size) {
-    fail("drop_last leaves no batch: there are {} samples, and the batch size is {}", samples,
-         options.batch_size);
+Order each_once(const Rules& rules, std::int64_t epoch) {
+  const auto lowest = rules.first_index;
+  if (!rules.options.shuffle) {
+    return {rules.samples, [lowest](std::int64_t first, std::span<std::int64_t> indices) {
+              std::iota(indices.begin(), indices.end(), lowest + first);
+            }};
   }
-  items_ = options.drop_last ? samples - samples % batch_size_ : samples;
-  batches_ = ceil_div(items_, batch_size_);
+  const Permutation permutation(rules.samples, epoch_draws(rules.options.seed, epoch));
+  return {rules.samples, [=](std::int64_t first, std::span<std::int64_t> indices) {
+            permutation.fill(first, indices);
+            for (auto& index : indices) index += lowest;
+          }};
 }
 
-std::int64_t Planner::first_ticket(std::int64_t epoch) const {
-  const auto last = (std::int64_t{1} << 62) / batches_;
-  if (epoch < 0 || epoch > last) fail("the epoch is {} and must be from 0 to {}", epoch, last);
-  return epoch * batches_;
+Order shuffled(const Order& order, Random random) {
+  const Permutation permutation(order.size, random);
+  return {order.size,
+          [=](std::int64_t first, std::span<std::int64_t> indices) {
+            permutation.fill(first, indices);
+            for (auto& index : indices) order.fill(index, {&index, 1});
+          },
+          order.hash};
 }
 
-std::int64_t Planner::batch_size(std::int64_t ticket) const {
-  return std::min(batch_size_, items_ - sequence(ticket) * batch_size_);
-}
+}  // namespace
 
-Progress Planner::progress(std::int64_t ticket) const {
-  return {ticket / batches_, sequence(ticket) * batch_size_ + batch_size(ticket), items_};
-}
-
-BatchPlan Planner::plan(std::int64_t ticket, std::vector<std::int64_t>& indices) const {
-  const auto first = sequence(ticket) * batch_size_;
-  const Random epoch = Random(seed_).fork(ticket / batches_);
-  indices.resize(batch_size(ticket));
-  if (shuffle_) {
-    Permutation(samples_, epoch).fill(first, indices);
-  } else {
-    std::iota(indices.begin(), indices.end(), first);
+Planner::Planner(std::shared_ptr<const Rules> rules) : rules_(std::move(rules)) {
+  if (rules_->grouping() != nullptr && !rules_->is_stream()) {
+    lengths_ = std::make_shared<LengthTable>(rules_->first_index + rules_->samples);
   }
-  return {indices, epoch, first};
+  if (may_look_ahead()) order_of(0);
+}
+
+bool Planner::may_look_ahead() const {
+  return !rules_->is_stream() && (rules_->sampler == nullptr || !rules_->sampler->is_own);
+}
+
+void Planner::forget() {
+  if (!may_look_ahead()) order_.first = count_.first = -1;
+}
+
+const Order& Planner::order_of(std::int64_t epoch) {
+  const Rules& rules = *rules_;
+  if (order_.first == epoch || rules.is_stream()) return order_.second;
+  Order order = rules.sampler != nullptr
+                    ? rules.sampler->order({rules.samples, rules.options.seed, epoch})
+                    : each_once(rules, epoch);
+  if (order.size == 0) fail("the sampler gave no samples for epoch {}", epoch);
+  if (rules.options.drop_last && rules.grouping() == nullptr && order.size < rules.step_size) {
+    fail("drop_last leaves no batch: there are {} samples, and a step takes {}", order.size,
+         rules.step_size);
+  }
+  if (rules.sampler != nullptr && rules.sampler->is_own && rules.options.shuffle) {
+    order = shuffled(order, epoch_draws(rules.options.seed, epoch));
+  }
+  order_ = {epoch, std::move(order)};
+  return order_.second;
+}
+
+std::shared_ptr<EpochPlan> Planner::plan(const Cursor& start) {
+  const Order& order = order_of(start.epoch);
+  if (start.step > 0 && start.order_hash != order.hash) {
+    fail("the sampler gives other indices for epoch {} than when the state was saved", start.epoch);
+  }
+  if (!rules_->is_stream() && start.position > order.size) {
+    fail("the state is at position {}, and the epoch has {} samples", start.position, order.size);
+  }
+  return rules_->is_stream() || rules_->grouping() != nullptr
+             ? windowed_plan(rules_, order, lengths_, start)
+             : counted_plan(rules_, order, start);
+}
+
+EpochPlan::Count Planner::count(std::int64_t epoch) {
+  if (rules_->is_stream())
+    fail("the length of a stream is not known; count its batches as they come");
+  if (count_.first != epoch) count_ = {epoch, plan({epoch})->count()};
+  return count_.second;
 }
 
 }  // namespace stoker::detail

@@ -1,56 +1,209 @@
-#include <stoker/dataloader/engine.h>
+#include <stoker/dataloader/pipeline.h>
 #include <stoker/dataset/internal/batch_draft.h>
+#include <stoker/dataset/internal/record_source.h>
 #include <stoker/device/internal/fail.h>
+
+#include <mutex>
 
 namespace stoker::detail {
 namespace {
 
 class RecordDraft final : public Draft {
  public:
-  RecordDraft(const BatchRecipe& recipe, const BatchPlan& plan)
-      : draft_(recipe, plan.indices, plan.epoch, plan.first_position) {}
+  /// `held` stands in for the recipe's own dataset, if there is one.
+  RecordDraft(const BatchRecipe& recipe, const BatchPlan& plan, std::optional<Dataset> held)
+      : held_(std::move(held)),
+        draft_(recipe, plan, (held_ ? *held_ : recipe.dataset()).source()) {}
 
-  void fill(std::int64_t first, std::int64_t last, const std::stop_token& stop) override {
-    draft_.fill(first, last, stop);
+  void fill(std::int64_t first, std::int64_t last, Hand& hand) override {
+    draft_.fill(first, last, hand.stop);
   }
+  void erase(std::int64_t row) override { draft_.erase(row); }
   AnyBatch finish() override { return std::make_shared<Arriving>(draft_.finish()); }
 
  private:
+  std::optional<Dataset> held_;
   BatchDraft draft_;
+};
+
+/// Makes an `Arriving` into the `RecordBatch` in it, on one device.
+class Reception {
+ public:
+  explicit Reception(std::optional<Device> device) : device_(device) {}
+
+  void deliver(const BatchRecipe& recipe, AnyBatch& any) const {
+    if (device_) std::call_once(is_prepared_, [&] { last_step_ = recipe.last_step(*device_); });
+    auto& arriving = *static_cast<Arriving*>(any.get());
+    arriving.arrive();
+    if (last_step_) last_step_(arriving.batch);
+    any = AnyBatch(std::move(any), &arriving.batch);
+  }
+
+ private:
+  std::optional<Device> device_;  // None if the batch is to travel on.
+  mutable std::once_flag is_prepared_;
+  mutable std::function<void(RecordBatch&)> last_step_;
+};
+
+/// What datasets and streams of records have in common.
+class RecordPipeline : public Pipeline {
+ public:
+  void deliver(AnyBatch& batch) const override { reception_.deliver(recipe(), batch); }
+
+  Courier courier(Device device) const override {
+    return {[device](const AnyBatch& batch) {
+              auto sent =
+                  std::make_shared<Arriving>(Arriving{*static_cast<RecordBatch*>(batch.get())});
+              sent->upload_host_fields(device);
+              return sent;
+            },
+            [this, reception = std::make_shared<Reception>(device)](AnyBatch& batch) {
+              reception->deliver(recipe(), batch);
+            }};
+  }
+
+  std::vector<Field> fields() const override { return recipe().fields(); }
+
+ protected:
+  RecordPipeline(Traits traits, const Blueprint& blueprint)
+      : Pipeline(std::move(traits)),
+        reception_(blueprint.travels ? std::nullopt : std::optional(blueprint.options.device)) {
+    const LoaderOptions& options = blueprint.options;
+    const int sharers = options.batch_is_global ? options.world_size.value_or(1) : 1;
+    settings_ = {.batch_size = ceil_div(options.batch_size, sharers),
+                 .transforms = options.transform,
+                 .views = options.views,
+                 .cache_bytes = options.cache_bytes,
+                 .device = options.device,
+                 .travels = blueprint.travels || !options.device.is_cpu(),
+                 .sequences = options.sequences,
+                 .first_index = blueprint.range ? blueprint.range->first : 0};
+    if (options.sequences) sequences_ = options.sequences->fields;
+  }
+
+  virtual const BatchRecipe& recipe() const = 0;
+
+  BatchSettings settings_;
+  std::vector<SequenceField> sequences_;
+
+ private:
+  Reception reception_;
+};
+
+class DatasetPipeline final : public RecordPipeline {
+ public:
+  DatasetPipeline(const Dataset& dataset, const Sampler& mixing, const Blueprint& blueprint)
+      : RecordPipeline({dataset.size(), mixing}, blueprint),
+        recipe_(dataset, fitted(dataset, blueprint.options)) {
+    traits_.batch_bytes = recipe_.bytes();
+  }
+
+  AnyReader open_stream(std::int64_t /*epoch*/) const override { return {}; }
+  std::int64_t length(std::int64_t index, HeldItems* /*held*/, Hand& hand) const override {
+    return sample_length(recipe_.dataset(), index, sequences_, hand.stop);
+  }
+  std::unique_ptr<Draft> draft(const Assignment& assignment) const override {
+    return std::make_unique<RecordDraft>(recipe_, assignment, std::nullopt);
+  }
+
+  std::string fingerprint() const override { return recipe_.dataset().fingerprint(); }
+  std::string name(std::int64_t index) const override { return recipe_.dataset().name(index); }
+  std::vector<Field> stored_fields() const override { return recipe_.dataset().fields(); }
+  void add_statistics(LoaderStatistics& statistics) const override {
+    if (recipe_.cache() == nullptr) return;
+    statistics.cache_bytes = recipe_.cache()->used_bytes();
+    statistics.cache_is_full = recipe_.cache()->is_full();
+  }
+
+ private:
+  const BatchRecipe& recipe() const override { return recipe_; }
+
+  /// A batch size above the dataset's asks for all of it, unless samples can come again.
+  BatchSettings fitted(const Dataset& dataset, const LoaderOptions& options) const {
+    BatchSettings settings = settings_;
+    const bool packs = options.sequences && options.sequences->pack_length > 0;
+    if (options.sampler.rules() == nullptr && traits_.sampler.rules() == nullptr && !packs) {
+      settings.batch_size = std::min(settings.batch_size, dataset.size());
+    }
+    return settings;
+  }
+
+  BatchRecipe recipe_;
+};
+
+/// Its recipe waits for the first item that can be read.
+class StreamPipeline final : public RecordPipeline {
+ public:
+  StreamPipeline(Stream<Record> stream, const Blueprint& blueprint)
+      : RecordPipeline({}, blueprint), stream_(std::move(stream)) {
+    if (settings_.cache_bytes != 0)
+      fail("a stream's items do not come again, so it takes no cache");
+  }
+
+  AnyReader open_stream(std::int64_t epoch) const override { return stream_.open(epoch); }
+
+  bool learn_from(const std::shared_ptr<HeldItems>& held, std::int64_t index) const override {
+    if (learned() != nullptr) return true;
+    const Items<Record> first(Items<Record>::Parts{
+        index + 1, [record = held->get_and_keep<Record>(index)](auto&&...) { return record; }});
+    BatchSettings settings = settings_;
+    settings.first_index = index;
+    auto made =
+        std::make_unique<BatchRecipe>(dataset_of(schema_like(first, index), first), settings);
+    const std::scoped_lock lock(mutex_);
+    if (!recipe_) recipe_ = std::move(made);
+    return true;
+  }
+
+  std::int64_t length(std::int64_t index, HeldItems* held, Hand& /*hand*/) const override {
+    return record_length(held->get_and_keep<Record>(index), sequences_);
+  }
+
+  std::unique_ptr<Draft> draft(const Assignment& assignment) const override {
+    Schema schema = recipe().dataset().source().schema();
+    schema.size = most_samples;
+    const Items<Record> held(Items<Record>::Parts{
+        most_samples, [items = assignment.held.get()](std::int64_t index, const auto& /*stop*/) {
+          return items->get<Record>(index);
+        }});
+    return std::make_unique<RecordDraft>(recipe(), assignment, dataset_of(std::move(schema), held));
+  }
+
+  std::string fingerprint() const override { return {}; }
+
+ private:
+  const BatchRecipe* learned() const {
+    const std::scoped_lock lock(mutex_);
+    return recipe_.get();
+  }
+
+  const BatchRecipe& recipe() const override {
+    const BatchRecipe* made = learned();
+    if (made == nullptr)
+      fail("a stream's fields are not known before its first batch; call peek()");
+    return *made;
+  }
+
+  Stream<Record> stream_;
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<const BatchRecipe> recipe_;
 };
 
 }  // namespace
 
-Pipeline record_pipeline(const Dataset& dataset, const LoaderOptions& options) {
-  const auto recipe = std::make_shared<const BatchRecipe>(
-      dataset, BatchSettings{options.batch_size, options.transform, options.views,
-                             options.cache_bytes, options.device});
-  Pipeline pipeline{
-      .samples = dataset.size(), .batch_bytes = recipe->bytes(), .fields = recipe->fields()};
-  pipeline.draft = [recipe](const BatchPlan& plan) {
-    return std::make_unique<RecordDraft>(*recipe, plan);
-  };
-  pipeline.deliver = [recipe](AnyBatch& any) {
-    auto& [batch, fence] = *static_cast<Arriving*>(any.get());
-    if (const auto upload = std::move(fence)) upload->order_before_later_work();
-    recipe->deliver(batch);
-    any = AnyBatch(any, &batch);
-  };
-  pipeline.add_statistics = [recipe](LoaderStatistics& statistics) {
-    if (recipe->cache() == nullptr) return;
-    statistics.cache_bytes = recipe->cache()->used_bytes();
-    statistics.cache_is_full = recipe->cache()->is_full();
-  };
-  return pipeline;
+Blueprint record_blueprint(const Dataset& dataset, const LoaderOptions& options,
+                           const Sampler& mixing) {
+  return {[=](const Blueprint& blueprint) {
+            return std::make_shared<DatasetPipeline>(dataset, mixing, blueprint);
+          },
+          options};
 }
 
-void refuse_record_options(const LoaderOptions& options) {
-  if (!options.transform.empty() || options.views != 1 || !options.device.is_cpu() ||
-      options.cache_bytes != 0 || options.prefetch_bytes != LoaderOptions().prefetch_bytes) {
-    fail(
-        "transform, views, device, cache_bytes and prefetch_bytes apply to a shared dataset of "
-        "Records with no batcher; with your own types, do that work in the batcher");
-  }
+Blueprint record_blueprint(const Stream<Record>& records, const LoaderOptions& options) {
+  return {[=](const Blueprint& blueprint) {
+            return std::make_shared<StreamPipeline>(records, blueprint);
+          },
+          options};
 }
 
 }  // namespace stoker::detail

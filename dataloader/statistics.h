@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <vector>
 
 namespace stoker {
 
@@ -27,13 +28,22 @@ enum class Bottleneck : std::uint8_t {
   Uploading,
 };
 
+/// What one dataset of a mixture has given.
+struct MixedCount {
+  std::int64_t samples = 0;
+  std::int64_t tokens = 0;  // If it is mixed by them.
+  double share = 0;         // Of the tokens if so, and else of the samples.
+};
+
 /// Totals over the batches that a loader has delivered.
 struct LoaderStatistics {
-  int workers = 0;
+  int workers = 0;  // At present.
   std::int64_t batches = 0;
   std::int64_t samples = 0;
-  std::int64_t bytes = 0;       // Of their tensors, for batches of named fields.
-  std::int64_t bytes_read = 0;  // Of image files.
+  std::int64_t skipped = 0;
+  std::vector<MixedCount> mixed;  // For each dataset of a mixture.
+  std::int64_t bytes = 0;         // Of their tensors, for batches of named fields.
+  std::int64_t bytes_read = 0;    // Of image and token files.
 
   double seconds = 0;              // Within passes.
   double first_batch_seconds = 0;  // From the start of the first pass.

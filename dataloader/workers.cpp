@@ -1,187 +1,105 @@
 #include <stoker/dataloader/internal/workers.h>
+#include <stoker/device/internal/fail.h>
 
 #include <blockingconcurrentqueue.h>
 #include <pthread.h>
 
 #include <iterator>
-#include <thread>
-#include <utility>
 
 namespace stoker::detail {
-namespace {
-
-template <class T>
-using Queue = moodycamel::BlockingConcurrentQueue<T>;
-
-/// How long a finished batch may wait to be sent together with the next ones.
-constexpr std::chrono::microseconds longest_hold(500);
-
-class Worker {
- public:
-  Worker(int number, bool traces, const Planner& planner, const Pipeline& pipeline,
-         Queue<Envelope>& messages)
-      : number_(number),
-        traces_(traces),
-        planner_(planner),
-        pipeline_(pipeline),
-        messages_(messages),
-        token_(messages) {}
-
-  void perform(const Work& work) {
-    work.shared ? help(work, *work.shared) : make_alone(work);
-    send(work);
-  }
-
- private:
-  /// Runs `step`, which started at `start`, and adds its costs to the envelope. Gives its end.
-  template <class Step>
-  Clock::time_point timed(Envelope& envelope, Clock::time_point start, const Step& step) {
-    Span span{"batch", number_, envelope.ticket, start, {}};
-    const StageLog log(envelope.effort, traces_ ? &envelope.spans : nullptr, span);
-    try {
-      step();
-    } catch (...) {
-      envelope.message = Done{number_, std::current_exception()};
-    }
-    span.length = Clock::now() - start;
-    envelope.effort.total += span.length;
-    if (traces_) envelope.spans.push_back(span);
-    return start + span.length;
-  }
-
-  void enclose(Envelope& envelope, AnyBatch batch) const {
-    envelope.message = Batch<AnyBatch>{number_, planner_.sequence(envelope.ticket),
-                                       std::move(batch), planner_.progress(envelope.ticket)};
-  }
-
-  AnyBatch make(std::int64_t ticket, const std::stop_token& stop) {
-    const BatchPlan plan = planner_.plan(ticket, indices_);
-    if (pipeline_.draft) {
-      const auto draft = pipeline_.draft(plan);
-      draft->fill(0, std::ssize(indices_), stop);
-      return stop.stop_requested() ? nullptr : draft->finish();
-    }
-    if (!make_batch_) make_batch_ = pipeline_.start_worker();
-    return make_batch_(indices_, stop);
-  }
-
-  void make_alone(const Work& work) {
-    auto now = Clock::now();
-    auto last_sent = now;
-    for (auto ticket = work.first_ticket; ticket < work.first_ticket + work.count; ++ticket) {
-      if (work.stop.stop_requested()) break;
-      Envelope& envelope = finished_.emplace_back(Envelope{{}, work.generation, ticket});
-      now = timed(envelope, now, [&] { enclose(envelope, make(ticket, work.stop)); });
-      if (std::holds_alternative<Done>(envelope.message)) break;
-      if (now - last_sent > longest_hold) {
-        send(work);
-        last_sent = now = Clock::now();
-      }
-    }
-  }
-
-  /// Fills rows until none is left. The last helper to leave sends the message.
-  void help(const Work& work, SharedBatch& batch) {
-    Envelope envelope{{}, work.generation, work.first_ticket};
-    std::unique_lock lock(batch.mutex);
-    if (batch.claimed >= batch.rows || work.stop.stop_requested()) return;
-    ++batch.helpers;
-    std::int64_t first = 0;
-    timed(envelope, Clock::now(), [&] {
-      if (!batch.draft) batch.draft = pipeline_.draft(planner_.plan(envelope.ticket, indices_));
-      while (batch.claimed < batch.rows && !work.stop.stop_requested()) {
-        first = std::exchange(batch.claimed, batch.claimed + batch.rows_at_once);
-        lock.unlock();
-        batch.draft->fill(first, std::min(first + batch.rows_at_once, batch.rows), work.stop);
-        lock.lock();
-      }
-    });
-    if (!lock) lock.lock();
-    batch.claimed = batch.rows;
-    if (const auto error = std::get<Done>(envelope.message).error;
-        error && first < batch.error_row) {
-      batch.error = error;
-      batch.error_row = first;
-    }
-    batch.effort += envelope.effort;
-    batch.spans.insert(batch.spans.end(), envelope.spans.begin(), envelope.spans.end());
-    if (--batch.helpers > 0) return;
-
-    const auto draft = std::move(batch.draft);
-    envelope.effort = batch.effort;
-    envelope.spans = std::move(batch.spans);
-    envelope.message = Done{number_, std::exchange(batch.error, nullptr)};
-    lock.unlock();
-    if (batch.error_row == INT64_MAX && !work.stop.stop_requested()) {
-      timed(envelope, Clock::now(), [&] { enclose(envelope, draft->finish()); });
-    }
-    finished_.push_back(std::move(envelope));
-  }
-
-  void send(const Work& work) {
-    if (!finished_.empty() && !work.stop.stop_requested() &&
-        !messages_.enqueue_bulk(token_, std::make_move_iterator(finished_.begin()),
-                                finished_.size())) {
-      throw std::bad_alloc();
-    }
-    finished_.clear();
-  }
-
-  int number_;
-  bool traces_;
-  const Planner& planner_;
-  const Pipeline& pipeline_;
-  Queue<Envelope>& messages_;
-  moodycamel::ProducerToken token_;
-  MakeBatch make_batch_;
-  std::vector<std::int64_t> indices_;
-  std::vector<Envelope> finished_;
-};
-
-}  // namespace
 
 struct Workers::Shared {
-  Queue<Work> work;  // Work of no batches tells a thread to end.
-  Queue<Envelope> messages;
+  std::shared_ptr<const Rules> rules;
+  moodycamel::BlockingConcurrentQueue<Work> work = decltype(work)();
+  moodycamel::BlockingConcurrentQueue<Envelope> answers = decltype(answers)();
+  /// With one producer, work is claimed in order, which sequential plans count on.
   moodycamel::ProducerToken work_token{work};
-  std::vector<Envelope> collected;
-  std::unique_ptr<Worker> own_worker;
-  std::vector<std::thread> threads;
 
-  ~Shared() {
-    for (std::size_t i = 0; i < threads.size(); ++i) work.enqueue(work_token, {});
-    for (auto& thread : threads) thread.join();
+  Worker::Send sender() {
+    return [this, token = std::make_shared<moodycamel::ProducerToken>(answers)](auto& envelopes) {
+      if (!answers.enqueue_bulk(*token, std::make_move_iterator(envelopes.begin()),
+                                envelopes.size())) {
+        throw std::bad_alloc();
+      }
+    };
+  }
+
+  void serve(int number) {
+    pthread_setname_np(pthread_self(), "stoker-worker");
+    Worker worker(number, *rules, sender());
+    while (true) {
+      Work next;
+      work.wait_dequeue(next);
+      if (!next.plan) return;
+      worker.perform(next);
+    }
   }
 };
 
-Workers::Workers(int count, bool traces, const Planner& planner, const Pipeline& pipeline)
-    : shared_(std::make_unique<Shared>()) {
-  if (count == 0) {
-    shared_->own_worker = std::make_unique<Worker>(0, traces, planner, pipeline, shared_->messages);
-  }
-  for (int number = 0; number < count; ++number) {
-    shared_->threads.emplace_back([number, traces, &planner, &pipeline, &shared = *shared_] {
-      pthread_setname_np(pthread_self(), "stoker-worker");
-      Worker worker(number, traces, planner, pipeline, shared.messages);
-      for (Work work; shared.work.wait_dequeue(work), work.count > 0;) worker.perform(work);
-    });
+Workers::Workers(std::shared_ptr<const Rules> rules) : shared_(new Shared{std::move(rules)}) {}
+
+Workers::~Workers() {
+  for (; count_ > 0; --count_) shared_->work.enqueue(shared_->work_token, {});
+  const Rules& rules = *shared_->rules;
+  const std::chrono::duration<double> moment(0.1);
+  const auto deadline = Clock::now() + (has_timed_out_ ? moment : rules.options.timeout);
+  for (auto& [thread, has_left] : seats_) {
+    while (rules.has_timeout() && !*has_left && Clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    if (thread.joinable()) rules.has_timeout() && !*has_left ? thread.detach() : thread.join();
   }
 }
 
-Workers::~Workers() = default;
+void Workers::add_thread() {
+  auto seat = std::ranges::find_if(seats_, [](const Seat& s) { return s.has_left->load(); });
+  if (seat == seats_.end())
+    seat = seats_.insert(seat, {{}, std::make_shared<std::atomic<bool>>(true)});
+  if (seat->thread.joinable()) seat->thread.join();
+  auto has_left = std::make_shared<std::atomic<bool>>();
+  seat->thread = std::thread([shared = shared_, number = seat - seats_.begin(), has_left] {
+    shared->serve(static_cast<int>(number));
+    *has_left = true;
+  });
+  seat->has_left = std::move(has_left);
+}
+
+void Workers::resize(int count) {
+  for (; count_ > count; --count_) submit({});
+  try {
+    for (; count_ < count; ++count_) add_thread();
+  } catch (const std::system_error& error) {
+    if (count_ == 0) fail("cannot start a worker: {}", error.what());
+  }
+}
 
 void Workers::submit(Work work) {
   if (!shared_->work.enqueue(shared_->work_token, std::move(work))) throw std::bad_alloc();
 }
 
-std::span<Envelope> Workers::collect() {
+std::span<Envelope> Workers::collect(std::optional<Clock::time_point> deadline) {
   constexpr std::size_t most_at_once = 1 << 30;  // All, so that stale ones cannot pile up.
-  for (Work work; shared_->own_worker && shared_->work.try_dequeue(work);) {
-    shared_->own_worker->perform(work);
+  collected_.clear();
+  if (count_ == 0) {
+    if (!own_worker_) {
+      own_worker_.emplace(0, *shared_->rules, [this](auto& envelopes) {
+        std::ranges::move(envelopes, std::back_inserter(collected_));
+      });
+    }
+    for (Work work; shared_->work.try_dequeue(work);) own_worker_->perform(work);
+  } else if (deadline) {
+    const auto left = std::max(*deadline - Clock::now(), Clock::duration{});
+    has_timed_out_ |= shared_->answers.wait_dequeue_bulk_timed(std::back_inserter(collected_),
+                                                               most_at_once, left) == 0;
+  } else {
+    shared_->answers.wait_dequeue_bulk(std::back_inserter(collected_), most_at_once);
   }
-  shared_->collected.clear();
-  shared_->messages.wait_dequeue_bulk(std::back_inserter(shared_->collected), most_at_once);
-  return shared_->collected;
+  return collected_;
+}
+
+void Workers::wake() {
+  moodycamel::ProducerToken token(shared_->answers);
+  shared_->answers.enqueue(token, Envelope{{}, -1});
 }
 
 }  // namespace stoker::detail

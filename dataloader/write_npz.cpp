@@ -5,8 +5,8 @@
 
 namespace stoker {
 
-void write_npz(const Dataset& dataset, const std::filesystem::path& path,
-               const ConvertOptions& options) {
+std::int64_t write_npz(const Dataset& dataset, const std::filesystem::path& path,
+                       const ConvertOptions& options) {
   if (options.max_side != 0 || options.quality != 0) {
     fail("a longest side and a quality are for tar shards; for {}, give a transform that resizes",
          path);
@@ -14,13 +14,17 @@ void write_npz(const Dataset& dataset, const std::filesystem::path& path,
   LoaderOptions loading = options.loader;
   loading.device = {};
   DataLoader loader(dataset, loading);
-  NpzWriter writer(path, loader.items());
+  const bool has_known_rows = loading.on_error == OnError::Raise && !loading.sequences;
+  NpzWriter writer(path, has_known_rows ? std::optional(loader.items()) : std::nullopt);
   for (RecordBatch& batch : loader) {
     batch.add("index", Tensor::from(batch.indices));
     writer.append(batch);
     if (options.on_progress) options.on_progress(loader.progress().share());
   }
+  const auto samples = loader.statistics().samples;
+  if (samples == 0) fail("there are no samples to write to {}", path);
   writer.commit();
+  return samples;
 }
 
 }  // namespace stoker

@@ -4,6 +4,8 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/creation.h>
 
+#include <cstring>
+
 namespace stoker {
 namespace {
 
@@ -49,16 +51,18 @@ class BatchDraft::Row final : public SampleTarget {
                             fits)) {
       refuse_unlike({std::string(name), dtype, shape}, first);
     }
-    const auto rows = std::ssize(draft_.indices_);
     if (place < 0) {
+      if (recipe_.padder_ && recipe_.padder_->pads(name)) {
+        recipe_.padder_->check_length(draft_.plan_, row_, name, shape[0]);
+      }
       const bool channels_last = has_any<ChannelsLast>(recipe_.settings_.transforms);
-      return place_in(draft_.apart_[field * rows + row_], {first.name, dtype, shape},
-                      channels_last);
+      return place_in(draft_.apart(field)[row_], {first.name, dtype, shape}, channels_last);
     }
     if (recipe_.mixer_ && name == "label") {
       return reinterpret_cast<std::byte*>(&draft_.labels_[row_]);
     }
-    return draft_.staging_->address + recipe_.layout_.offset_of(place, rows) + row_ * first.bytes();
+    return draft_.staging_->address + recipe_.layout_.offset_of(place, draft_.room_) +
+           row_ * first.bytes();
   }
 
   bool is_large() const override { return recipe_.bytes() > 8 << 20; }
@@ -69,62 +73,92 @@ class BatchDraft::Row final : public SampleTarget {
   std::int64_t row_;
 };
 
-BatchDraft::BatchDraft(const BatchRecipe& recipe, std::span<const std::int64_t> indices,
-                       Random epoch, std::int64_t first_position)
+BatchDraft::BatchDraft(const BatchRecipe& recipe, const detail::BatchPlan& plan,
+                       const Source& source)
     : recipe_(recipe),
-      indices_(indices.begin(), indices.end()),
-      epoch_(epoch),
-      first_position_(first_position),
-      staging_(recipe.settings_.device.backend().allocate_staging(
-          recipe.layout_.bytes(std::ssize(indices)))),
-      apart_(recipe.layout_.fields().size() < recipe.made_.size()
-                 ? recipe.made_.size() * indices.size()
-                 : 0),
-      labels_(recipe.mixer_ ? indices.size() : 0) {}
+      plan_(plan),
+      source_(source),
+      room_(plan.rows()),
+      staging_(recipe.settings_.device.backend().allocate_staging(recipe.layout_.bytes(room_))),
+      apart_(recipe.layout_.fields().size() < recipe.made_.size() ? recipe.made_.size() * room_
+                                                                  : 0),
+      labels_(recipe.mixer_ ? room_ : 0) {}
 
 void BatchDraft::fill(std::int64_t first, std::int64_t last, const std::stop_token& stop) {
   if (recipe_.copies_rows_) {
-    return recipe_.layout_.copy_rows(staging_->address, recipe_.dataset_.source(), indices_, first,
-                                     last, recipe_.normalizer_ ? &*recipe_.normalizer_ : nullptr,
-                                     stop);
+    return recipe_.layout_.copy_rows(staging_->address, source_, plan_.indices, first, last,
+                                     recipe_.normalizer_ ? &*recipe_.normalizer_ : nullptr, stop);
   }
-  SampleReader reader(recipe_.plan());
+  SampleReader reader(recipe_.plan(source_));
   for (auto row = first; row < last && !stop.stop_requested(); ++row) {
+    // An attempt that failed may have left some behind.
+    for (auto at = row; at < std::ssize(apart_); at += room_) apart_[at] = {};
     Row target(*this, row);
-    reader.read(indices_[row], epoch_.fork(first_position_ + row), target, stop);
+    reader.read(plan_.indices[row], plan_.epoch.fork(plan_.position(row)), target, stop);
   }
+}
+
+void BatchDraft::erase(std::int64_t row) {
+  for (std::size_t field = 0; field < recipe_.made_.size(); ++field) {
+    const int place = recipe_.places_[field];
+    if (place < 0) {
+      std::shift_left(apart(field).begin() + row, apart(field).end(), 1);
+      continue;
+    }
+    const auto bytes = recipe_.layout_.fields()[place].bytes();
+    std::byte* gap = staging_->address + recipe_.layout_.offset_of(place, room_) + row * bytes;
+    std::memmove(gap, gap + bytes, (plan_.rows() - row - 1) * bytes);
+  }
+  if (recipe_.mixer_) labels_.erase(labels_.begin() + row);
+}
+
+std::span<Tensor> BatchDraft::apart(std::size_t field) {
+  return std::span(apart_).subspan(field * room_, plan_.rows());
+}
+
+Tensor BatchDraft::view(std::size_t place, const std::shared_ptr<Buffer>& buffer,
+                        Device device) const {
+  const Tensor all = recipe_.layout_.view(place, room_, buffer, device);
+  return plan_.rows() < room_ ? all.slice(0, 0, plan_.rows()) : all;
 }
 
 void BatchDraft::mix(const Mixer& mixer) {
   const InStage transforming(Stage::Transforming);
-  const auto view = [&](std::string_view name) {
+  const auto staged = [&](std::string_view name) {
     const auto& fields = recipe_.layout_.fields();
-    return recipe_.layout_.view(std::ranges::find(fields, name, &Field::name) - fields.begin(),
-                                std::ssize(indices_), staging_, Device());
+    return view(std::ranges::find(fields, name, &Field::name) - fields.begin(), staging_, Device());
   };
-  mixer.mix(view("image"), labels_, view("label").data<float>().data(),
-            epoch_.fork(~first_position_));
+  mixer.mix(staged("image"), labels_, staged("label").data<float>().data(),
+            plan_.epoch.fork(~plan_.position(0)));
 }
 
 Arriving BatchDraft::finish() {
   if (recipe_.mixer_) mix(*recipe_.mixer_);
   const Device device = recipe_.settings_.device;
+  const auto& padder = recipe_.padder_;
   std::optional<InStage> uploading;
   if (!device.is_cpu()) uploading.emplace(Stage::Uploading);
-  auto [buffer, fence] = device.backend().upload(staging_);
-  Arriving result{{}, std::move(fence)};
-  const auto rows = std::ssize(indices_);
-  std::int64_t bytes = 0;
+  Arriving result;
+  const auto buffer = result.upload(staging_, device);
+  result.batch.reserve(recipe_.delivered_.size());
   for (std::size_t field = 0; field < recipe_.made_.size(); ++field) {
+    const auto& name = recipe_.made_[field].name;
     const int place = recipe_.places_[field];
-    Tensor values = place >= 0
-                        ? recipe_.layout_.view(place, rows, buffer, device)
-                        : stack_padded(std::span(apart_).subspan(field * rows, rows)).to(device);
-    bytes += values.count() * size_of(recipe_.delivered_[field].dtype);
-    result.batch.add(recipe_.made_[field].name, std::move(values));
+    result.batch.add(name, place >= 0                     ? view(place, buffer, device)
+                           : padder && padder->pads(name) ? padder->pad(name, apart(field), plan_)
+                                                          : stack_padded(apart(field)));
   }
-  StageLog::effort().bytes_delivered += bytes;
-  result.batch.indices = std::move(indices_);
+  for (std::size_t field = 0; padder && field < recipe_.made_.size(); ++field) {
+    const auto& name = recipe_.made_[field].name;
+    if (padder->pads(name)) padder->describe(name, apart(field), plan_, result.batch);
+  }
+  if (!device.is_cpu() && !apart_.empty()) result.upload_host_fields(device);
+
+  auto delivered = recipe_.delivered_.begin();
+  for (const auto& [name, values] : result.batch) {
+    StageLog::effort().bytes_delivered += values.count() * size_of((delivered++)->dtype);
+  }
+  result.batch.indices = plan_.indices;
   return result;
 }
 

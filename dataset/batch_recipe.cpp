@@ -1,4 +1,5 @@
 #include <stoker/dataset/internal/batch_draft.h>
+#include <stoker/dataset/internal/sampling.h>
 #include <stoker/dataset/transforms/rules.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
@@ -15,7 +16,8 @@ bool counts_objects(const Field& field) {
 }
 
 bool can_copy_rows(const Dataset& dataset, const BatchSettings& settings) {
-  return settings.views == 1 && std::ranges::all_of(settings.transforms, is_one_of<Normalize>) &&
+  return settings.views == 1 && !settings.sequences &&
+         std::ranges::all_of(settings.transforms, is_one_of<Normalize>) &&
          std::ranges::none_of(dataset.fields(),
                               [](const Field& f) { return f.varies() || counts_objects(f); });
 }
@@ -40,11 +42,13 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
   }
 
   // Images travel to a device as integers, which for uint8 is a quarter of the bytes.
-  const Transforms for_device = settings_.device.is_cpu() ? Transforms() : take_last_steps();
+  const Transforms for_device = settings_.travels ? take_last_steps() : Transforms();
   if (copies_rows_) {
     made_ = dataset_.fields();
   } else {
-    for (const auto& [name, value] : SampleReader(plan()).get(settings_.first_index)) {
+    const auto get = [&](std::int64_t i) { return SampleReader(plan(dataset_.source())).get(i); };
+    for (const auto& [name, value] :
+         from_first_good_sample(settings_.first_index, dataset_.size(), get)) {
       made_.push_back({name, value.dtype(), value.shape()});
     }
   }
@@ -55,6 +59,7 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
   if (has_any<MixUp, CutMix>(transforms)) {
     mixer_.emplace(transforms, made_, std::ssize(dataset_.classes()));
   }
+  if (settings_.sequences) padder_.emplace(*settings_.sequences, made_, settings_.batch_size);
   lay_out();
   if (!for_device.empty()) normalize_on_device(for_device);
 
@@ -81,17 +86,14 @@ Transforms BatchRecipe::take_last_steps() {
 void BatchRecipe::normalize_on_device(const Transforms& steps) {
   Field& image = *std::ranges::find(delivered_, "image", &Field::name);
   const Shape one_view = image.shape.part(settings_.views > 1 ? 1 : 0, image.shape.rank());
-  const Normalizer normalizer(std::get<Normalize>(steps.front()),
-                              {image.name, image.dtype, one_view});
+  on_device_.emplace(std::get<Normalize>(steps.front()), Field{image.name, image.dtype, one_view});
   image.dtype = steps.size() > 1 ? std::get<ToType>(steps.back()).dtype : DType::Float32;
-  on_device_ = [normalize = normalizer.on(settings_.device),
-                dtype = image.dtype](const Tensor& images) { return normalize(images).to(dtype); };
 }
 
 void BatchRecipe::lay_out() {
-  const auto rows = std::clamp<std::int64_t>(settings_.batch_size, 0, dataset_.size());
+  const auto rows = settings_.batch_size;
   // A batch of one image can have any size.
-  const bool is_unsized = rows == 1 && !copies_rows_ && !mixer_ &&
+  const bool is_unsized = rows == 1 && !copies_rows_ && !padder_ && !mixer_ &&
                           !fixes_size(settings_.transforms) &&
                           (has_any<CustomTransform>(settings_.transforms) ||
                            std::ranges::any_of(dataset_.fields(), &Field::varies));
@@ -101,7 +103,9 @@ void BatchRecipe::lay_out() {
         delivered_.emplace_back(mixer_ && field.name == "label" ? mixer_->label() : field);
     bytes_ += Shape{rows, delivered.bytes()}.count();
     const int rank = field.shape.rank();
-    if (counts_objects(field)) {
+    if (padder_ && padder_->pads(field.name)) {
+      delivered.shape[0] = Field::any;
+    } else if (counts_objects(field)) {
       delivered.shape[settings_.views > 1 && follows_image(field.name) ? 1 : 0] = Field::any;
     } else if (is_unsized && rank >= 2 && follows_image(field.name)) {
       delivered.shape[rank - 2] = delivered.shape[rank - 1] = Field::any;
@@ -110,6 +114,7 @@ void BatchRecipe::lay_out() {
     places_.push_back(is_apart ? -1 : static_cast<int>(together.size()));
     if (!is_apart) together.push_back(delivered);
   }
+  if (padder_) padder_->list_added_fields(delivered_);
   layout_ = BatchLayout(std::move(together), has_any<ChannelsLast>(settings_.transforms));
   bytes_ = std::max(bytes_, layout_.bytes(rows));
   if (bytes_ > memory_budget()) {
@@ -118,8 +123,12 @@ void BatchRecipe::lay_out() {
   }
 }
 
-void BatchRecipe::deliver(RecordBatch& batch) const {
-  if (on_device_) batch["image"] = on_device_(batch["image"]);
+std::function<void(RecordBatch&)> BatchRecipe::last_step(Device device) const {
+  if (!on_device_) return {};
+  return [normalize = on_device_->on(device),
+          dtype = std::ranges::find(delivered_, "image", &Field::name)->dtype](RecordBatch& batch) {
+    batch["image"] = normalize(batch["image"]).to(dtype);
+  };
 }
 
 }  // namespace stoker

@@ -1,4 +1,5 @@
 #include <stoker/dataset/concept.h>
+#include <stoker/device/internal/fail.h>
 
 #include <exception>
 
@@ -15,6 +16,10 @@ void rethrow_for_sample(std::int64_t index, const std::string& name) {
   } catch (...) {
     std::throw_with_nested(SampleError(index, "an exception that is no std::exception", name));
   }
+}
+
+void check_index(std::int64_t index, std::int64_t size) {
+  if (index < 0 || index >= size) fail("there is no sample {} among {}", index, size);
 }
 
 }  // namespace stoker

@@ -4,11 +4,15 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <type_traits>
 
 namespace stoker {
+
+/// The most samples in a dataset or an epoch.
+inline constexpr std::int64_t most_samples = std::int64_t{1} << 60;
 
 /// A `get` that can be told to give up: the loader asks for that when a pass is left early.
 template <class D>
@@ -37,6 +41,27 @@ auto get_item(D& dataset, std::int64_t index, const std::stop_token& stop) {
 template <HasItems D>
 using ItemOf = decltype(get_item(std::declval<D&>(), 0, {}));
 
+/// A dataset of sequences may have `length(index)`, which spares a loader reading each to plan.
+template <class D>
+std::optional<std::int64_t> stated_length(D& dataset, std::int64_t index) {
+  if constexpr (requires { dataset.length(index); }) {
+    return dataset.length(index);
+  } else {
+    return std::nullopt;
+  }
+}
+
+/// A dataset may have `fingerprint()`: text that tells it from others of its size, so that a
+/// loader's state is refused over those.
+template <class D>
+std::string fingerprint_of(D& dataset) {
+  if constexpr (requires { dataset.fingerprint(); }) {
+    return std::string(dataset.fingerprint());
+  } else {
+    return {};
+  }
+}
+
 /// A sample could not be read. The exception that said so is nested in this one.
 class SampleError : public Error {
  public:
@@ -58,5 +83,18 @@ class SampleError : public Error {
 
 /// Inside a `catch`, throws what was caught as a `SampleError` for this index.
 [[noreturn]] void rethrow_for_sample(std::int64_t index, const std::string& name = {});
+
+/// `get_item`, with any error as a `SampleError`.
+template <HasItems D>
+auto get_named(D& dataset, std::int64_t index, const std::stop_token& stop) {
+  try {
+    return get_item(dataset, index, stop);
+  } catch (...) {
+    rethrow_for_sample(index);
+  }
+}
+
+/// Throws if it is out of range.
+void check_index(std::int64_t index, std::int64_t size);
 
 }  // namespace stoker

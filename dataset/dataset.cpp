@@ -1,5 +1,6 @@
-#include <stoker/dataset/dataset.h>
+#include <stoker/dataset/combinators.h>
 #include <stoker/dataset/internal/batch_draft.h>
+#include <stoker/dataset/internal/inner_read.h>
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
@@ -7,34 +8,37 @@
 namespace stoker {
 namespace {
 
-/// Another source under a new schema, with its samples renumbered if there is a `mapping`.
+/// Another dataset under a new schema, with its samples renumbered if there is a `map`.
 class Relabelled final : public Source {
  public:
-  Relabelled(Schema schema, std::shared_ptr<const Source> base, std::vector<std::int64_t> mapping)
-      : Source(std::move(schema)), base_(std::move(base)), mapping_(std::move(mapping)) {}
+  Relabelled(Schema schema, Dataset base) : Source(std::move(schema)), base_(std::move(base)) {}
+  Relabelled(Schema schema, Dataset base, detail::IndexMap map)
+      : Source(std::move(schema)), base_(std::move(base)), map_(std::move(map)) {}
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
-    std::vector<std::int64_t> mapped;
-    if (!mapping_.empty()) {
-      mapped.reserve(indices.size());
-      for (const auto index : indices) mapped.push_back(mapping_[index]);
-      indices = mapped;
-    }
-    base_->read(indices, sink, stop);
+    if (!map_) return base_.source().read(indices, sink, stop);
+    std::vector<std::int64_t> mapped(indices.size());
+    std::ranges::transform(indices, mapped.begin(), std::cref(map_->old_index));
+    read_renumbered(base_.source(), mapped, indices, sink, stop);
   }
 
-  std::string name(std::int64_t index) const override {
-    return base_->name(mapping_.empty() ? index : mapping_[index]);
+  std::string name(std::int64_t index) const override { return base_.name(old_index(index)); }
+  std::optional<std::int64_t> length(std::int64_t index) const override {
+    return base_.length(old_index(index));
   }
-  void for_each_file(
-      const std::function<void(const std::filesystem::path&)>& visit) const override {
-    base_->for_each_file(visit);
+  std::string fingerprint() const override {
+    return map_ ? map_->fingerprint(base_.fingerprint()) : base_.fingerprint();
+  }
+  void for_each_file(const FileVisitor& visit) const override {
+    base_.source().for_each_file(visit);
   }
 
  private:
-  std::shared_ptr<const Source> base_;
-  std::vector<std::int64_t> mapping_;
+  std::int64_t old_index(std::int64_t index) const { return map_ ? map_->old_index(index) : index; }
+
+  Dataset base_;
+  std::optional<detail::IndexMap> map_;
 };
 
 }  // namespace
@@ -52,14 +56,17 @@ const Field& Dataset::field(std::string_view name) const {
 }
 
 void Dataset::check_indices(std::span<const std::int64_t> indices) const {
-  for (const auto index : indices) {
-    if (index < 0 || index >= size()) fail("there is no sample {} among {}", index, size());
-  }
+  for (const auto index : indices) check_index(index, size());
 }
 
 std::string Dataset::name(std::int64_t index) const {
-  check_indices({&index, 1});
+  check_index(index, size());
   return source_->name(index);
+}
+
+std::optional<std::int64_t> Dataset::length(std::int64_t index) const {
+  check_index(index, size());
+  return source_->length(index);
 }
 
 Record Dataset::get(std::int64_t index) const { return get_transformed(*this, index, {}); }
@@ -68,21 +75,20 @@ RecordBatch Dataset::get_batch(std::span<const std::int64_t> indices) const {
   check_indices(indices);
   if (indices.empty()) fail("a batch needs at least one sample");
   const BatchRecipe recipe(*this, {.batch_size = std::ssize(indices), .first_index = indices[0]});
-  BatchDraft draft(recipe, indices, Random(), 0);
+  const detail::BatchPlan plan{.indices = {indices.begin(), indices.end()}};
+  BatchDraft draft(recipe, plan, *source_);
   draft.fill(0, std::ssize(indices), {});
   return draft.finish().batch;
 }
 
-Dataset Dataset::select(std::vector<std::int64_t> indices) const {
-  check_indices(indices);
-  Schema schema = source_->schema();
-  schema.size = std::ssize(indices);
-  return Dataset(std::make_shared<Relabelled>(std::move(schema), source_, std::move(indices)));
+Dataset detail::reindex(const Dataset& dataset, IndexMap map) {
+  Schema schema = dataset.source().schema();
+  schema.size = map.size;
+  return Dataset(std::make_shared<Relabelled>(std::move(schema), dataset, std::move(map)));
 }
 
 Dataset Dataset::with_schema(Schema schema) const {
-  return Dataset(
-      std::make_shared<Relabelled>(std::move(schema), source_, std::vector<std::int64_t>{}));
+  return Dataset(std::make_shared<Relabelled>(std::move(schema), *this));
 }
 
 Dataset Dataset::with_classes(std::vector<std::string> classes) const {

@@ -2,9 +2,9 @@
 
 #include <stoker/dataset/concept.h>
 #include <stoker/dataset/image.h>
+#include <stoker/dataset/items.h>
 #include <stoker/dataset/source.h>
 
-#include <functional>
 #include <memory>
 
 namespace stoker {
@@ -25,15 +25,8 @@ class Dataset {
   /// or `mask` may be the bytes of an image file, as uint8 along one axis.
   template <RecordDataset D>
     requires(!std::same_as<D, Dataset>)
-  explicit Dataset(D records, std::vector<std::string> classes = {}) {
-    const auto shared = std::make_shared<const D>(std::move(records));
-    source_ = adapt(
-        static_cast<std::int64_t>(shared->size()),
-        [shared](std::int64_t i, const std::stop_token& stop) {
-          return get_item(*shared, i, stop);
-        },
-        std::move(classes));
-  }
+  explicit Dataset(D records, std::vector<std::string> classes = {})
+      : source_(adapt(Items<Record>(std::move(records)), std::move(classes))) {}
 
   std::int64_t size() const { return source_->schema().size; }
   const std::vector<Field>& fields() const { return source_->schema().fields; }
@@ -47,14 +40,15 @@ class Dataset {
   /// As `OpenOptions` names it; empty unless `open` made this.
   const std::string& format() const { return source_->schema().format; }
   const Source& source() const { return *source_; }
+  /// As in `Source`.
+  std::optional<std::int64_t> length(std::int64_t index) const;
+  std::string fingerprint() const { return source_->fingerprint(); }
 
   /// Image files are decoded.
   Record get(std::int64_t index) const;
   /// These samples as one batch on the CPU.
   RecordBatch get_batch(std::span<const std::int64_t> indices) const;
 
-  /// The samples at `indices`, as a dataset that shares this one's data.
-  Dataset select(std::vector<std::int64_t> indices) const;
   Dataset with_classes(std::vector<std::string> classes) const;
   /// With its image files decoded in another way. Data that has none stays as it is.
   Dataset with_images(const ImageOptions& options) const;
@@ -66,8 +60,7 @@ class Dataset {
   friend Dataset open(const std::string& data, const OpenOptions& options);
   Dataset with_schema(Schema schema) const;
 
-  using GetRecord = std::function<Record(std::int64_t, const std::stop_token&)>;
-  static std::shared_ptr<const Source> adapt(std::int64_t size, GetRecord get,
+  static std::shared_ptr<const Source> adapt(const Items<Record>& records,
                                              std::vector<std::string> classes);
 
   std::shared_ptr<const Source> source_;

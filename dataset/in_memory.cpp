@@ -1,4 +1,5 @@
 #include <stoker/dataset/in_memory.h>
+#include <stoker/dataset/internal/digest.h>
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
@@ -26,6 +27,20 @@ class TensorSource final : public Source {
         sink.put(field, ahead - rows_ahead, data + indices[ahead - rows_ahead] * bytes);
       }
     }
+  }
+
+  std::string fingerprint() const override {
+    constexpr std::int64_t most_bytes = 64 << 20;
+    constexpr std::int64_t piece = 4096;
+    Digest digest;
+    for (const Tensor& column : columns_) {
+      const auto bytes = column.bytes();
+      const auto size = std::ssize(bytes);
+      for (std::int64_t at = 0; at < size; at += piece * ceil_div(size, most_bytes)) {
+        digest.add_bytes(bytes.subspan(at, std::min(piece, size - at)));
+      }
+    }
+    return digest.text();
   }
 
  private:

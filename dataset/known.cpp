@@ -3,6 +3,8 @@
 #include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -21,6 +23,24 @@ fs::path cache_folder() {
   if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache";
   fail("there is no cache folder to download into; set XDG_CACHE_HOME");
 }
+
+/// A private folder for as long as this process lives.
+struct PassingFolder {
+  PassingFolder() {
+    std::string name = fs::temp_directory_path() / "stoker-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) fail_with_errno("create", name);
+    path = name;
+  }
+  PassingFolder(const PassingFolder&) = delete;
+  PassingFolder& operator=(const PassingFolder&) = delete;
+  ~PassingFolder() {
+    std::error_code ignored;
+    if (getpid() == owner) remove_all(path, ignored);
+  }
+
+  fs::path path;
+  pid_t owner = getpid();
+};
 
 }  // namespace
 
@@ -74,6 +94,15 @@ fs::path obtain(const KnownDataset& dataset,
 
   auto folder = cache_folder() / "stoker" / dataset.name;
   if (is_complete(folder)) return folder;
+  std::error_code refusal;
+  create_directories(folder, refusal);
+  if (access(folder.c_str(), W_OK) != 0) {
+    if (notify)
+      notify(fmt::format("The cache {} cannot be written to, so the download is not kept",
+                         folder.string()));
+    static const PassingFolder passing;
+    folder = passing.path / dataset.name;
+  }
   const FolderLock lock(folder, true);  // Of several processes, one downloads and the rest wait.
   const auto mirror = environment("STOKER_MIRROR");
   const auto base = mirror.empty() ? dataset.base_url : mirror + '/' + dataset.name + '/';

@@ -17,7 +17,8 @@ struct Format {
 };
 
 /// The first that fits is taken.
-constexpr std::array<Format, 6> formats{{
+constexpr std::array<Format, 7> formats{{
+    {"tokens", find_tokens},
     {"idx", find_idx},
     {"cifar", find_cifar},
     {"masks", find_mask_folders},
@@ -68,7 +69,14 @@ Found find_known(const KnownDataset& known, const OpenOptions& options) {
   return {format, splits};
 }
 
-Found locate(const std::string& data, const OpenOptions& options) {
+Found locate(const std::string& data, OpenOptions options) {
+  if (options.tokens != TokenOptions()) {
+    if (!options.format.empty() && options.format != "tokens") {
+      fail("a context, stride, token type or vocabulary is for tokens, and the format is {}",
+           options.format);
+    }
+    options.format = "tokens";
+  }
   if (!options.format.empty() && std::ranges::count(formats, options.format, &Format::name) == 0) {
     fail("unknown format '{}'; the formats are: {}", options.format, listed(format_names()));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataset/dataset.h>
+#include <stoker/dataset/tokens.h>
 
 #include <functional>
 #include <string>
@@ -18,6 +19,8 @@ struct OpenOptions {
   /// For image folders and shards: the classes, in the order that numbers them. By default they are
   /// the training split's folders, sorted by value if all are numbers and else by their bytes.
   std::vector<std::string> classes = {};
+  /// With any of these set, the data is taken to be tokens.
+  TokenOptions tokens = {};
   /// Is told of a download before it starts, and of files that are left out.
   std::function<void(const std::string& notice)> notify = {};
 

@@ -39,4 +39,10 @@ Tensor& Record::operator[](std::string_view name) {
   return const_cast<Tensor&>(std::as_const(*this)[name]);
 }
 
+RecordBatch RecordBatch::to(Device device) const {
+  RecordBatch moved{{}, indices};
+  for (const auto& [name, value] : *this) moved.add(name, value.to(device));
+  return moved;
+}
+
 }  // namespace stoker

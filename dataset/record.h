@@ -11,7 +11,8 @@ namespace stoker {
 
 /// One named part of every sample, such as `image` or `label`.
 struct Field {
-  /// In `shape`: the height or width of image files, which each have their own.
+  /// In `shape`: the height or width of image files, which each have their own; or, among a
+  /// loader's fields, any size that changes from batch to batch.
   static constexpr std::int64_t any = -1;
 
   std::string name;
@@ -39,6 +40,7 @@ class Record {
 
   /// Throws if the name is taken.
   void add(std::string name, Tensor value);
+  void reserve(std::size_t fields) { entries_.reserve(fields); }
   bool contains(std::string_view name) const;
   /// Throws, listing the names that there are, if this is not one.
   const Tensor& operator[](std::string_view name) const;
@@ -57,6 +59,8 @@ struct RecordBatch : Record {
   std::vector<std::int64_t> indices;  // Where each sample is in the dataset.
 
   std::int64_t size() const { return std::ssize(indices); }
+  /// With every field on `device`.
+  RecordBatch to(Device device) const;
 };
 
 }  // namespace stoker

@@ -1,11 +1,14 @@
 #include <stoker/dataset/codecs/image_file.h>
-#include <stoker/dataset/dataset.h>
+#include <stoker/dataset/internal/record_source.h>
+#include <stoker/dataset/internal/sampling.h>
 #include <stoker/device/internal/fail.h>
 
 namespace stoker {
 namespace {
 
-using GetRecord = std::function<Record(std::int64_t, const std::stop_token&)>;
+Tensor on_host(const Tensor& value) {
+  return (value.requires_grad() ? value.detach() : value).to(Device()).contiguous();
+}
 
 Field field_of(const std::string& name, const Tensor& value) {
   if (value.dtype() == DType::UInt8 && value.rank() == 1 &&
@@ -19,18 +22,24 @@ Field field_of(const std::string& name, const Tensor& value) {
 /// A user's dataset of records.
 class RecordSource final : public Source {
  public:
-  RecordSource(Schema schema, GetRecord get) : Source(std::move(schema)), get_(std::move(get)) {}
+  RecordSource(Schema schema, Items<Record> records)
+      : Source(std::move(schema)), records_(std::move(records)) {}
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
     for (std::size_t row = 0; row < indices.size() && !stop.stop_requested(); ++row) {
       try {
-        put(get_(indices[row], stop), row, sink);
+        put(records_.get(indices[row], stop), row, sink);
       } catch (...) {
         rethrow_for_sample(indices[row]);
       }
     }
   }
+
+  std::optional<std::int64_t> length(std::int64_t index) const override {
+    return records_.length(index);
+  }
+  std::string fingerprint() const override { return records_.fingerprint(); }
 
  private:
   void put(const Record& record, std::size_t row, RowSink& sink) const {
@@ -39,26 +48,40 @@ class RecordSource final : public Source {
       fail("it has {} fields, and the first sample has {}", record.field_count(), fields.size());
     }
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      sink.put_tensor(i, row, fields[i], record[fields[i].name].detach().to(Device()).contiguous());
+      sink.put_tensor(i, row, fields[i], on_host(record[fields[i].name]));
     }
   }
 
-  GetRecord get_;
+  Items<Record> records_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Source> Dataset::adapt(std::int64_t size, GetRecord get,
-                                             std::vector<std::string> classes) {
-  Schema schema{.size = size, .classes = std::move(classes)};
+Schema schema_like(const Items<Record>& records, std::int64_t index) {
+  Schema schema{.size = records.size()};
   try {
-    for (const auto& [name, value] : size > 0 ? get(0, {}) : Record()) {
-      schema.fields.push_back(field_of(name, value.detach().to(Device()).contiguous()));
+    for (const auto& [name, value] : records.get(index)) {
+      schema.fields.push_back(field_of(name, on_host(value)));
     }
   } catch (...) {
-    rethrow_for_sample(0);
+    rethrow_for_sample(index);
   }
-  return std::make_shared<RecordSource>(std::move(schema), std::move(get));
+  return schema;
+}
+
+Dataset dataset_of(Schema schema, const Items<Record>& records) {
+  return Dataset(std::make_shared<RecordSource>(std::move(schema), records));
+}
+
+std::shared_ptr<const Source> Dataset::adapt(const Items<Record>& records,
+                                             std::vector<std::string> classes) {
+  Schema schema;
+  if (records.size() > 0) {
+    schema = from_first_good_sample(0, records.size(),
+                                    [&](std::int64_t i) { return schema_like(records, i); });
+  }
+  schema.classes = std::move(classes);
+  return dataset_of(std::move(schema), records).source_;
 }
 
 }  // namespace stoker

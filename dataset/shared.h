@@ -18,6 +18,11 @@ class Shared {
     return get_item(std::as_const(*dataset_), index, stop);
   }
 
+  std::optional<std::int64_t> length(std::int64_t index) const {
+    return stated_length(std::as_const(*dataset_), index);
+  }
+  std::string fingerprint() const { return fingerprint_of(std::as_const(*dataset_)); }
+
  private:
   std::shared_ptr<D> dataset_;
 };

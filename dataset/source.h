@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -55,9 +56,14 @@ class Source {
 
   /// Where a sample comes from, such as its path, if there is more to say than its index.
   virtual std::string name(std::int64_t /*index*/) const { return {}; }
+  /// The length of a sample that is a sequence, if that is known without reading it.
+  virtual std::optional<std::int64_t> length(std::int64_t /*index*/) const { return std::nullopt; }
+  /// Tells this data from other data of its size. It stays the same when the files are moved.
+  virtual std::string fingerprint() const { return {}; }
+
+  using FileVisitor = std::function<void(const std::filesystem::path&)>;
   /// The files that `read` goes to.
-  virtual void for_each_file(
-      const std::function<void(const std::filesystem::path&)>& /*visit*/) const {}
+  virtual void for_each_file(const FileVisitor& /*visit*/) const {}
 
  private:
   Schema schema_;

@@ -1,4 +1,5 @@
 #include <stoker/dataset/internal/text.h>
+#include <stoker/device/internal/fail.h>
 
 #include <algorithm>
 #include <charconv>
@@ -19,6 +20,25 @@ std::vector<std::string> split_trimmed(std::string_view text, char separator) {
 
 std::string without_byte_order_mark(std::string text) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
+std::string utf8_text(std::string text, const std::filesystem::path& path) {
+  if (text.find('\0') != std::string::npos || text.starts_with("\xff\xfe") ||
+      text.starts_with("\xfe\xff")) {
+    fail("{} is not UTF-8 text; save it as that", path);
+  }
+  return without_byte_order_mark(std::move(text));
+}
+
+std::string with_plain_line_ends(std::string text) {
+  std::size_t kept = 0;
+  char before = 0;
+  for (const char c : text) {
+    if (before != '\r' || c != '\n') text[kept++] = c == '\r' ? '\n' : c;
+    before = c;
+  }
+  text.resize(kept);
   return text;
 }
 

@@ -212,7 +212,7 @@ Record get_transformed(const Dataset& dataset, std::int64_t index, const Transfo
                        Random random = Random());
 
 /// The statistics of a dataset's images after the transforms `before`, to four digits: from up to
-/// 10,000 of them, or 500 if they are image files.
+/// 10,000 of them, or 500 if they are image files. Those that cannot be read are left out.
 Normalize measure_normalize(const Dataset& dataset, const Transforms& before = {});
 
 }  // namespace stoker

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -44,6 +45,12 @@ struct Upload {
   std::shared_ptr<Fence> fence;  // Null if the data is already there.
 };
 
+/// A device as DLPack names it.
+struct DlpackDevice {
+  int type;  // A `DLDeviceType`.
+  int number;
+};
+
 /// Holds memory and evaluates instructions. Any thread may call any method. Work may be
 /// asynchronous, but takes effect in the order of the calls, and a buffer may be released while
 /// work on it is pending.
@@ -74,6 +81,11 @@ class Backend {
   virtual std::shared_ptr<Buffer> allocate_staging(std::int64_t bytes);
   /// Starts to move a staging buffer to the device. By default it is a plain `write`.
   virtual Upload upload(const std::shared_ptr<Buffer>& staging);
+
+  /// Where its buffers' addresses point, if other frameworks can use them.
+  virtual std::optional<DlpackDevice> dlpack_device() const { return std::nullopt; }
+  /// Waits for what those have started on the device, before a buffer of theirs is used again.
+  virtual void wait_for_other_users() noexcept {}
 };
 
 }  // namespace stoker

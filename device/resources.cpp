@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 
 namespace stoker {
@@ -23,7 +24,21 @@ const CgroupLimits& cgroup_limits() {
 int allowed_cores() {
   cpu_set_t set;
   const double cores = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : max_threads;
-  return static_cast<int>(std::ceil(std::min(cores, cgroup_limits().cpus.value_or(cores))));
+  // A launcher that pins its ranks has divided the cores already.
+  const auto online = static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN));
+  const double shared = std::min(online, cgroup_limits().cpus.value_or(online));
+  return static_cast<int>(std::ceil(std::min(cores, shared / local_ranks())));
+}
+
+/// From the first of these variables that starts with a positive number.
+int count_in_environment(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const char* text = std::getenv(name);
+    if (const long count = text != nullptr ? std::strtol(text, nullptr, 10) : 0; count > 0) {
+      return static_cast<int>(std::min<long>(count, INT32_MAX));
+    }
+  }
+  return 1;
 }
 
 /// From a file of lines such as "MemAvailable: 123 kB".
@@ -37,6 +52,16 @@ std::int64_t bytes_listed(const char* path, std::string_view key) {
 }
 
 }  // namespace
+
+int launched_ranks() {
+  return count_in_environment(
+      {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
+}
+
+int local_ranks() {
+  return count_in_environment({"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+                               "SLURM_STEP_TASKS_PER_NODE"});
+}
 
 int thread_budget() {
   static const int cores = allowed_cores();
@@ -59,8 +84,8 @@ std::int64_t memory_budget() {
 }
 
 std::int64_t available_memory() {
-  return std::min(bytes_listed("/proc/meminfo", "MemAvailable:"),
-                  memory_budget() - bytes_listed("/proc/self/status", "VmRSS:"));
+  return std::min(bytes_listed("/proc/meminfo", "MemAvailable:") / local_ranks(),
+                  memory_budget() / local_ranks() - bytes_listed("/proc/self/status", "VmRSS:"));
 }
 
 // getrusage would count the memory of the process that started this one, too.

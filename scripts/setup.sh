@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
   ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev pkgconf libdeflate-dev libexif-dev
-  libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev)
+  libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev)
 helpful_packages=(ccache dataset-fashion-mnist)  # The work goes on without these.
 test_packages=(doctest-dev libcpp-httplib-dev python3-venv git clang-format-19 clang-tidy-19
   libomp-19-dev)
@@ -50,6 +50,20 @@ configure() {
   fi
   [[ -z ${CI:-} ]] || set -- "$@" -DSTOKER_WERROR=ON
   [[ $# == 0 ]] || cmake -S "$root" -B "$folder" --log-level=WARNING --no-warn-unused-cli "$@" >/dev/null
+}
+
+# build_sanitized NAME SANITIZERS [TARGET]
+build_sanitized() {
+  configure "build/$1" -DSTOKER_SANITIZE="$2" -DSTOKER_BUILD_TESTS=ON -DSTOKER_CUDA=OFF
+  cmake --build "$root/build/$1" --target "${3:-all}"
+}
+
+# Sets `steady`, the words to put before a sanitized program: GCC 12's sanitizers cannot lay out their
+# memory under a new kernel's address randomisation.
+prepare_sanitizers() {
+  steady=(setarch -R)
+  "${steady[@]}" true 2>/dev/null || steady=()
+  export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 }
 
 install_python_tools() {

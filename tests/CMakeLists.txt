@@ -21,11 +21,13 @@ endfunction()
 
 stoker_add_tests(device OpenMP::OpenMP_CXX)
 stoker_add_tests(tensor Eigen3::Eigen)
+target_include_directories(tensor_tests SYSTEM PRIVATE ${STOKER_DLPACK_INCLUDE})
 stoker_add_tests(dataset PkgConfig::httplib JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
 stoker_add_tests(dataloader)
 stoker_add_tests(train stoker::stoker)
 stoker_add_tests(conformance stoker::stoker)
-add_test(NAME example COMMAND custom_trainer)
+add_test(NAME custom_trainer COMMAND custom_trainer)
+add_test(NAME two_devices COMMAND two_devices)
 
 # The kernels that a CPU without AVX-512 gets.
 add_test(NAME conformance_avx2 COMMAND conformance_tests)

@@ -9,7 +9,7 @@ Evaluation evaluate(Module& model, DataLoader<>& loader, const Task& task) {
   const NoGrad no_grad;
   const ModeKeeper modes(model);
   model.set_training(false);
-  const Device device = loader.peek()[task.input].device();
+  const Device device = loader.device();
   RunningTotal loss(device);
   RunningTotal correct(device);
   bool has_classes = false;
@@ -30,6 +30,7 @@ Evaluation evaluate(Module& model, DataLoader<>& loader, const Task& task) {
     correct.count_step();
     result.samples += batch.size();
   }
+  if (result.samples == 0) return result;
   result.loss = loss.value() / static_cast<double>(result.samples);
   if (has_classes) result.accuracy = correct.value() / static_cast<double>(result.samples);
   return result;

@@ -29,9 +29,8 @@ class Training {
         task_(task),
         loader_(loader),
         options_(options),
-
         peak_rate_(optimizer.learning_rate()),
-        total_steps_(options.steps.value_or(Shape{options.epochs, loader.size()}.count())),
+        total_steps_(options.steps ? *options.steps : Shape{options.epochs, loader.size()}.count()),
         loss_(optimizer.device()),
         step_([this, &model](const std::vector<Tensor>& batch) {
           const Tensor loss = task_.loss(model(as_model_input(batch[0])), batch[1]);
@@ -45,13 +44,14 @@ class Training {
     optimizer.zero_grad();
   }
 
-  bool is_finished() const { return steps_done_ >= total_steps_; }
+  bool is_finished(std::int64_t epochs_done) const {
+    return options_.steps ? steps_done_ >= total_steps_ : epochs_done >= options_.epochs;
+  }
 
   EpochMetrics run_epoch(std::int64_t epoch) {
     const auto started = Clock::now();
     const double waited_before = loader_.statistics().wait_seconds;
     const auto first_step = steps_done_;
-    const auto steps = std::min(loader_.size(), total_steps_ - first_step);
     EpochMetrics metrics{.epoch = epoch};
     const auto measure = [&](double total_loss) {
       metrics.train_loss = total_loss / static_cast<double>(metrics.samples);
@@ -64,12 +64,13 @@ class Training {
     for (const auto& batch : loader_) {
       take_step(batch);
       metrics.samples += batch.size();
-      if (is_finished()) break;
+      if (is_finished(epoch)) break;
       if (Clock::now() < next_report) continue;
       measure(loss_.value());
       if (options_.on_progress) {
-        options_.on_progress(
-            metrics, static_cast<double>(steps_done_ - first_step) / static_cast<double>(steps));
+        const double of_steps = static_cast<double>(steps_done_ - first_step) /
+                                static_cast<double>(total_steps_ - first_step);
+        options_.on_progress(metrics, std::clamp(of_steps, loader_.progress().share(), 1.0));
       }
       next_report = Clock::now() + progress_interval;
     }
@@ -80,7 +81,9 @@ class Training {
  private:
   void take_step(const RecordBatch& batch) {
     if (options_.schedule) {
-      optimizer_.set_learning_rate(peak_rate_ * options_.schedule(steps_done_, total_steps_));
+      // Epochs of grouped sequences may have more steps than the first.
+      const auto step = std::min(steps_done_, total_steps_ - 1);
+      optimizer_.set_learning_rate(peak_rate_ * options_.schedule(step, total_steps_));
     }
     step_({batch[task_.input], batch[task_.target]});
     loss_.count_step();
@@ -122,8 +125,12 @@ std::vector<EpochMetrics> Learner::run(DataLoader<>& training, DataLoader<>* val
   std::vector<EpochMetrics> history;
   // However it ends, a later fit starts from the rate that was set, not from the schedule's last.
   try {
-    while (!passes.is_finished()) {
-      auto& metrics = history.emplace_back(passes.run_epoch(std::ssize(history)));
+    while (!passes.is_finished(std::ssize(history))) {
+      EpochMetrics pass = passes.run_epoch(std::ssize(history));
+      // A loader that was restored after an epoch's last batch starts with an empty pass.
+      if (pass.samples == 0) pass = passes.run_epoch(pass.epoch);
+      if (pass.samples == 0) fail("fit: the loader gives no samples");
+      auto& metrics = history.emplace_back(pass);
       if (validation != nullptr) {
         metrics.validation = evaluate(model_, *validation, task_);
         require_finite("validation", metrics.validation->loss, metrics.epoch);

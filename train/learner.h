@@ -22,7 +22,8 @@ struct Task {
   std::function<Tensor(const Tensor& output, const Tensor& target)> loss = cross_entropy;
 };
 
-/// Means over the samples.
+/// Means over the samples, or 0 if this rank got none. To join those of several ranks, weight each
+/// by its `samples`.
 struct Evaluation {
   std::int64_t samples = 0;
   double loss = 0;

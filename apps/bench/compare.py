@@ -4,10 +4,10 @@ Run it with a Python that has PyTorch.
 """
 
 import argparse
-import importlib.util
 import json
 import math
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import libtorch
 
 HERE = Path(__file__).resolve().parent
 
@@ -94,22 +96,26 @@ class Benchmarks:
             peer = partial(self.pytorch_rate, "small", mode)
             yield Contest("small", load, f"PyTorch by hand, stored as {mode}", peer)
 
-    def build_libtorch_program(self) -> Path:
-        spec = importlib.util.find_spec("torch")
-        if spec is None or spec.origin is None:
-            sys.exit("this Python has no PyTorch")
-        root = Path(spec.origin).parent
-        program = self.scratch / "custom_dataset_libtorch"
-        command = ["c++", "-std=c++20", "-O3", "-march=x86-64-v3", f"{HERE / program.name}.cpp"]
-        for prefix in (root, Path(sys.prefix)):  # Where pip and conda put LibTorch.
-            command += [f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"]
-            command += [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
-        command += ["-Wl,--disable-new-dtags", "-ltorch_cpu", "-lc10"]
-        subprocess.run([*command, "-o", program], check=True)
-        return program
+    def tokens(self) -> Iterator[Contest]:
+        path = self.scratch / "tokens.bin"
+        path.write_bytes(random.Random(0).randbytes(200_000_000))
+
+        def ours(context: int, rows: int) -> tuple[float, None]:
+            flags = ["--token-type", "uint16", "--stride", 1, "--context", context]
+            flags += ["--batch-size", rows, "--seconds", self.args.seconds, "--json"]
+            epochs = output_of(self.args.build / "stoker", "bench", path, *flags)["epochs"]
+            return epochs[0]["samples_per_second"], None
+
+        for context, rows in ((1024, 12), (256, 64), (64, 12), (8192, 32)):
+            for way in ("nanogpt", "one-map", "gather"):
+                script = [sys.executable, HERE / "token_peer.py", way, path, context, rows]
+                peer = partial(output_of, *script, self.args.seconds, is_peer=True)
+                name = f"{rows} windows of {context} tokens"
+                yield Contest(name, partial(ours, context, rows), f"NumPy, {way}", peer)
 
     def custom(self) -> Iterator[Contest]:
-        theirs = self.build_libtorch_program()
+        theirs = self.scratch / "custom_dataset_libtorch"
+        libtorch.build(HERE / f"{theirs.name}.cpp", theirs, "-O3", "-march=x86-64-v3")
 
         def ours(*arguments: float) -> tuple[float, None]:
             return output_of(self.args.build / "custom_dataset", *arguments), None
@@ -125,7 +131,7 @@ class Benchmarks:
     def contests(self, workload: str) -> Iterator[Contest]:
         if workload in ("mlp", "cnn"):
             return self.training(workload)
-        return self.small() if workload == "small" else self.custom()
+        return {"small": self.small, "custom": self.custom, "tokens": self.tokens}[workload]()
 
 
 def table_row(contest: Contest, rounds: int) -> str:
@@ -138,7 +144,7 @@ def table_row(contest: Contest, rounds: int) -> str:
 
 
 def main() -> None:
-    workloads = ["mlp", "cnn", "small", "custom"]
+    workloads = ["mlp", "cnn", "small", "custom", "tokens"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=workloads, default=workloads)
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")

@@ -35,8 +35,10 @@ std::string advise(const LoaderStatistics& statistics, const Dataset& dataset,
     return fmt::format("{}: {:.0f}% of the workers' time. {}.", name,
                        100 * seconds / statistics.work_seconds, remedy);
   };
-  const auto more_workers = fmt::format("--workers {} would keep more reads under way",
-                                        4 * std::max(statistics.workers, 1));
+  const auto more_workers = loading.workers
+                                ? "leaving out --workers would keep more reads under way"
+                                : "a quicker disk would help";
+  if (statistics.samples == 0) return "None: this rank gets no samples.";
   switch (statistics.bottleneck()) {
     case Bottleneck::Consumer:
       return "The consumer: the loader keeps up with it, so no flag would help.";
@@ -62,7 +64,8 @@ std::string advise(const LoaderStatistics& statistics, const Dataset& dataset,
     return stage("Copying from memory", statistics.read_seconds,
                  about_workers(statistics) + ", and a larger --batch-size may help");
   }
-  const bool could_cache = !settings.read_only && loading.cache_bytes == 0;
+  const bool could_cache =
+      dataset.has_field("image") && !settings.read_only && loading.cache_bytes == 0;
   return stage("Reading files", statistics.read_seconds,
                fmt::format("If the storage is slow, {}{}", more_workers,
                            could_cache ? ", and --cache auto would spare later epochs" : ""));

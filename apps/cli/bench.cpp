@@ -44,6 +44,12 @@ BenchSettings read_bench_flags(const Flags& flags) {
   return settings;
 }
 
+bool reads_files(const Dataset& dataset) {
+  bool has_any = false;
+  dataset.source().for_each_file([&](const auto& /*path*/) { has_any = true; });
+  return has_any;
+}
+
 /// Powers of two, the cores, and twice the cores, which pays where reads wait.
 std::vector<int> worker_counts() {
   std::vector<int> counts{0};
@@ -90,7 +96,8 @@ void print(const Report& report, const BenchResult& result, const BenchSettings&
   report.line(
       fmt::format("Batch latency median {:.2f} ms, 90% {:.2f} ms, 99% {:.2f} ms, longest {:.2f} ms",
                   wait(0.5), wait(0.9), wait(0.99), wait(1)));
-  const auto each = [&](double seconds) { return 1e6 * seconds / static_cast<double>(s.samples); };
+  const auto samples = static_cast<double>(std::max<std::int64_t>(s.samples, 1));
+  const auto each = [&](double seconds) { return 1e6 * seconds / samples; };
   report.line(fmt::format(
       "Each sample   read {:.2f} us, decode {:.2f} us, transform {:.2f} us, upload {:.2f} us",
       each(s.read_seconds), each(s.decode_seconds), each(s.transform_seconds),
@@ -100,10 +107,10 @@ void print(const Report& report, const BenchResult& result, const BenchSettings&
                             100 * s.wait_seconds / s.seconds, 1000 * settings.step_seconds));
   }
   if (s.cache_bytes > 0) {
-    report.line(fmt::format(
-        "Cache         {}{}, which served {:.0f}% of the samples",
-        bytes_text(static_cast<double>(s.cache_bytes)), s.cache_is_full ? " (full)" : "",
-        100.0 * static_cast<double>(s.cache_hits) / static_cast<double>(s.samples)));
+    report.line(fmt::format("Cache         {}{}, which served {:.0f}% of the samples",
+                            bytes_text(static_cast<double>(s.cache_bytes)),
+                            s.cache_is_full ? " (full)" : "",
+                            100.0 * static_cast<double>(s.cache_hits) / samples));
   }
 }
 
@@ -111,6 +118,7 @@ Json to_json(const BenchResult& result, double open_seconds) {
   Json epochs = Json::array();
   for (const auto& epoch : result.epochs) {
     epochs.push_back({{"samples", epoch.samples},
+                      {"batches", epoch.batches},
                       {"seconds", epoch.seconds},
                       {"samples_per_second", epoch.rate()}});
     if (!epoch.digest.empty()) epochs.back()["digest"] = epoch.digest;
@@ -127,6 +135,7 @@ Json to_json(const BenchResult& result, double open_seconds) {
             {"max", s.waits.quantile(1)}}},
           {"stall", s.wait_seconds / s.seconds},
           {"workers", s.workers},
+          {"skipped", s.skipped},
           {"cache", {{"bytes", s.cache_bytes}, {"hits", s.cache_hits}, {"full", s.cache_is_full}}},
           {"stages",
            {{"open", open_seconds},
@@ -150,7 +159,7 @@ void bench(std::span<char*> arguments) {
   const Stopwatch opening;
   const Dataset dataset = open(flags.operand(0), data.open);
   const double open_seconds = opening.seconds();
-  if ((settings.cold || settings.read_only) && !dataset.field("image").varies()) {
+  if ((settings.cold || settings.read_only) && !reads_files(dataset)) {
     data.open.tell(
         "This format is read into memory when it is opened, so its epochs read no files.");
   }

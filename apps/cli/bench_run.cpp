@@ -46,11 +46,12 @@ BenchResult time_epochs(DataLoader<T> loader, const Dataset& dataset, Device dev
     Timing timing;
     for (const auto& batch : loader) {
       if constexpr (std::same_as<T, RecordBatch>) {
-        if (settings.digest) digest.add(batch);
+        if (settings.digest) add_batch(digest, batch);
       }
       if (settings.step_seconds > 0) {
         std::this_thread::sleep_for(std::chrono::duration<double>(settings.step_seconds));
       }
+      ++timing.batches;
       timing.samples += static_cast<std::int64_t>(batch.size());
       if (watch.seconds() >= left) break;
     }
@@ -76,12 +77,8 @@ BenchResult run_bench(const Dataset& dataset, const LoaderOptions& loading,
   if (!settings.read_only) {
     return time_epochs(DataLoader(dataset, options), dataset, options.device, settings);
   }
-  options = {.batch_size = loading.batch_size,
-             .shuffle = loading.shuffle,
-             .seed = loading.seed,
-             .workers = loading.workers,
-             .trace = options.trace};
-  return time_epochs(DataLoader(OnlyRead{dataset}, options), dataset, Device(), settings);
+  return time_epochs(DataLoader(OnlyRead{dataset}, detail::without_batch_work(options)), dataset,
+                     Device(), settings);
 }
 
 }  // namespace stoker::cli

@@ -22,6 +22,7 @@ struct BenchSettings {
 struct Timing {
   std::int64_t samples = 0;
   double seconds = 0;
+  std::int64_t batches = 0;
   std::string digest = {};
 
   double rate() const { return static_cast<double>(samples) / seconds; }

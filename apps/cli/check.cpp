@@ -32,9 +32,13 @@ Findings check_samples(const Dataset& dataset, const LoaderOptions& loading) {
   Findings findings;
   const Stopwatch watch;
   ProgressBar bar;
-  DataLoader loader(Checker{dataset, loading.transform},
-                    {.batch_size = 8, .workers = loading.workers});
+  DataLoader loader(Checker{dataset, loading.transform}, {.batch_size = 8,
+                                                          .rank = loading.rank,
+                                                          .world_size = loading.world_size,
+                                                          .workers = loading.workers,
+                                                          .timeout = loading.timeout});
   for (const auto& batch : loader) {
+    findings.checked += std::ssize(batch);
     for (const auto& result : batch) {
       if (const auto* problem = std::get_if<Problem>(&result)) {
         findings.problems.push_back(*problem);

@@ -16,6 +16,7 @@ struct Problem {
 struct Findings {
   std::vector<ImageInfo> images;  // Of the image files that are sound.
   std::vector<Problem> problems;
+  std::int64_t checked = 0;
 };
 
 /// Reads and decodes every sample whole, and then puts it through the transforms.

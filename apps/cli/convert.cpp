@@ -57,20 +57,20 @@ void convert(std::span<char*> arguments) {
     DeferredInterrupt::check();
     bar.show_now_and_then("Converting", share, watch.seconds());
   };
-  std::vector<fs::path> files{out};
-  to_shards ? void(files = write_shards(dataset, out, options)) : write_npz(dataset, out, options);
+  const auto [files, samples] = to_shards ? write_shards(dataset, out, options)
+                                          : WrittenShards{{out}, write_npz(dataset, out, options)};
   bar.clear();
 
   std::uintmax_t bytes = 0;
   for (const auto& file : files) bytes += file_size(file);
   const Report report(flags.given("json"));
   report.line(fmt::format(
-      "Wrote {} samples, {}, in {} to {}{}", grouped(dataset.size()),
+      "Wrote {} samples, {}, in {} to {}{}", grouped(samples),
       bytes_text(static_cast<double>(bytes)), duration_text(watch.seconds()), files[0].string(),
       files.size() > 1
           ? fmt::format(" and {} more; give {} to read them all", files.size() - 1, out.string())
           : ""));
-  report.finish({{"samples", dataset.size()},
+  report.finish({{"samples", samples},
                  {"bytes", bytes},
                  {"files", std::vector<std::string>(files.begin(), files.end())}});
 }

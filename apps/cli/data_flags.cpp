@@ -21,16 +21,14 @@ std::vector<std::string> read_classes(const Flags& flags) {
     throw UsageError("--classes is '" + text +
                      "', which is neither a file nor a list such as cat,dog");
   }
-  std::string list = is_file ? without_byte_order_mark(read_file(text)) : text;
-  if (list.find('\0') != std::string::npos) fail("{} is not UTF-8 text; save it as that", text);
-  std::ranges::replace(list, '\r', '\n');
+  const std::string list = is_file ? with_plain_line_ends(utf8_text(read_file(text), text)) : text;
   auto classes = split_trimmed(list, is_file ? '\n' : ',');
   std::erase(classes, "");
   if (classes.empty() && !text.empty()) fail("--classes: {} names no class", text);
   return classes;
 }
 
-/// Several splits may have the same thing to say.
+/// Several splits, or epochs, may have the same thing to say.
 void tell_once(const std::string& notice) {
   static std::set<std::string> told;
   if (told.insert(notice).second) print_line(stderr, notice);
@@ -51,6 +49,47 @@ ImageOptions read_image_options(const Flags& flags) {
   return options;
 }
 
+TokenOptions read_token_options(const Flags& flags) {
+  const auto count = [&](const char* name) {
+    return flags.given(name) ? flags.integer(name, 1) : 0;
+  };
+  return {.context = count("context"),
+          .stride = count("stride"),
+          .type = flags.choice("token-type", {"uint8", "uint16", "uint32", "text"}),
+          .vocabulary = count("vocabulary")};
+}
+
+void read_ranks(const Flags& flags, LoaderOptions& options) {
+  if (flags.given("mode")) {
+    options.mode = flags.choice("mode", {"train", "eval"}) == "train" ? Mode::Train : Mode::Eval;
+  }
+  if (flags.given("rank") != flags.given("world-size")) {
+    throw UsageError("give both --rank and --world-size, or neither");
+  }
+  if (!flags.given("rank")) return;
+  const auto world = flags.integer("world-size", 1, most_ranks);
+  options.rank = flags.integer("rank", 0, world - 1);
+  options.world_size = world;
+  options.batch_is_global = true;
+}
+
+void read_error_handling(const Flags& flags, LoaderOptions& options) {
+  if (flags.choice("on-error", {"raise", "skip"}) == "skip") options.on_error = OnError::Skip;
+  options.on_skip = [](const SampleError& error) {
+    tell_once(std::string("Skipped ") + error.what());
+  };
+  if (flags.given("max-bad-share")) {
+    options.max_bad_share = flags.number("max-bad-share");
+    if (options.max_bad_share > 1 || options.on_error != OnError::Skip) {
+      throw UsageError("--max-bad-share must be from 0 to 1, and goes with --on-error skip");
+    }
+  }
+  if (flags.given("timeout")) {
+    options.timeout = std::chrono::duration<double>(std::min(flags.number("timeout"), 1e9));
+    if (options.workers == 0) throw UsageError("--timeout needs at least one worker");
+  }
+}
+
 }  // namespace
 
 void add_data_flags(Flags& flags, bool shuffles) {
@@ -63,6 +102,17 @@ void add_data_flags(Flags& flags, bool shuffles) {
   flags.add_switch("shuffle", shuffles ? "A new order each epoch (the default)" : "A random order");
   flags.add_switch("no-shuffle", shuffles ? "Keep the order" : "Keep the order (the default)");
   flags.add("transform", "LIST", "As in random_resized_crop=224,flip,normalize; 'none' for none");
+  flags.add("on-error", "WHAT", "For a bad sample: raise, or skip it and say so", "raise");
+  flags.add("max-bad-share", "X", "Stop skipping past this share (default: 0.01, or 10 samples)");
+  flags.add("rank", "N", "Take this part, from 0, of each batch");
+  flags.add("world-size", "N", "The number of parts");
+  flags.add("mode", "NAME",
+            "train gives ranks equal steps, eval repeats no sample (default: train if shuffled)");
+  flags.group("Token files");
+  flags.add("context", "N", "Tokens in a window (default: 256)");
+  flags.add("stride", "N", "From one window to the next (default: the context)");
+  flags.add("token-type", "NAME", "uint8, uint16, uint32 or text, for a file with no header");
+  flags.add("vocabulary", "N", "Refuse a token that is not below this");
   flags.group("Image files");
   flags.add("classes", "LIST|FILE",
             "The classes in order, as a,b,c or one a line (default: sorted)");
@@ -76,7 +126,8 @@ void add_data_flags(Flags& flags, bool shuffles) {
   flags.add("device", "NAME", "cpu, cuda or cuda:N", "cpu");
   flags.add("precision", "NAME", "float32, or tf32 for quicker products on a GPU", "float32");
   flags.add("threads", "N", "Threads for arithmetic (default: every core)");
-  flags.add("workers", "N", "Threads that make batches (default: as --threads, up to 16)");
+  flags.add("workers", "N", "Threads that make batches (default: as the load asks)");
+  flags.add("timeout", "SECONDS", "Fail, naming the sample, if a batch takes longer");
 }
 
 Transforms read_transforms(const Flags& flags, const std::string& name) {
@@ -91,6 +142,7 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
        .format = flags.choice("format", format_names()),
        .images = read_image_options(flags),
        .classes = read_classes(flags),
+       .tokens = read_token_options(flags),
        .notify = tell_once},
       {.batch_size = flags.integer("batch-size", 1),
        .shuffle = flags.given("shuffle") || (shuffles && !flags.given("no-shuffle")),
@@ -103,6 +155,8 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
         flags.text("cache") == "auto" ? automatic_cache_bytes() : flags.bytes("cache");
   }
   if (flags.given("workers")) settings.loader.workers = flags.integer("workers", 0, max_threads);
+  read_ranks(flags, settings.loader);
+  read_error_handling(flags, settings.loader);
   if (flags.given("threads")) {
     set_thread_budget(static_cast<int>(flags.integer("threads", 1, max_threads)));
   }

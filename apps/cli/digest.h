@@ -1,29 +1,14 @@
 #pragma once
 
 #include <stoker/dataset/dataset.h>
-
-#include <memory>
-#include <string>
+#include <stoker/dataset/internal/digest.h>
 
 namespace stoker::cli {
 
-/// XXH3 over the bytes of batches, in order: each field's, and then the indices as int64.
-class Digest {
- public:
-  Digest();
-  ~Digest();
+/// Each field's bytes, and then the indices as int64.
+void add_batch(Digest& digest, const RecordBatch& batch);
 
-  void add(const RecordBatch& batch);
-  void add(std::span<const std::byte> bytes);
-  /// 16 hexadecimal digits.
-  std::string text() const;
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
-
-/// Tells one dataset from another, by its size and a spread of its samples.
-std::string fingerprint(const Dataset& dataset);
+/// Tells one dataset from another, by its size and the contents of a spread of its samples.
+std::string content_fingerprint(const Dataset& dataset);
 
 }  // namespace stoker::cli

@@ -22,8 +22,8 @@ std::pair<Dataset, std::string> open_part(const std::string& data, OpenOptions o
     options.split.clear();  // As in training, a test split with no labels is passed over.
     dataset = open(data, options);
   }
-  if (!chosen && !run.held_out.empty() && fingerprint(dataset) == run.data_fingerprint) {
-    return {dataset.select(run.held_out), "held-out"};
+  if (!chosen && !run.held_out.empty() && content_fingerprint(dataset) == run.data_fingerprint) {
+    return {select(dataset, run.held_out), "held-out"};
   }
   return {dataset, options.split.empty() ? "all" : options.split};
 }
@@ -51,6 +51,7 @@ void eval(std::span<char*> arguments) {
   const auto [dataset, part] = open_part(flags.operand(1), run.opening(settings.open), run);
   if (!flags.given("transform")) settings.loader.transform = run.validation_transform;
   run.check_fits(dataset, settings.loader.transform, flags.operand(1));
+  settings.loader.mode = settings.loader.mode.value_or(Mode::Eval);  // Even if it is shuffled.
   DataLoader loader(dataset, settings.loader);
   const Evaluation result = evaluate(model, loader);
   const double accuracy = result.accuracy.value_or(0);
@@ -59,6 +60,7 @@ void eval(std::span<char*> arguments) {
   report.line(fmt::format("{} samples ({})  loss {:.4f}  accuracy {:.2f}%", grouped(result.samples),
                           part, result.loss, 100 * accuracy));
   report.finish({{"samples", result.samples},
+                 {"skipped", loader.statistics().skipped},
                  {"split", part},
                  {"loss", result.loss},
                  {"accuracy", accuracy}});

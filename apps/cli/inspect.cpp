@@ -1,5 +1,5 @@
 #include <stoker/dataloader/dataloader.h>
-#include <stoker/dataset/holdout.h>
+#include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
 #include <stoker/device/internal/fail.h>
 
@@ -99,14 +99,13 @@ void inspect(std::span<char*> arguments) {
   Findings findings = flags.given("check") ? check_samples(dataset, settings.loader)
                                            : Findings{survey_images(dataset)};
   const auto sound = dataset.size() - std::ssize(findings.problems);
-  auto checked = dataset.size();
+  auto checked = findings.checked;
   for (OpenOptions other = settings.open; const auto& split : splits) {
     if (!flags.given("check") || flags.given("split") || split == "train") continue;
     other.split = split;
-    const Dataset part = open(flags.operand(0), other);
-    std::ranges::move(check_samples(part, settings.loader).problems,
-                      std::back_inserter(findings.problems));
-    checked += part.size();
+    Findings part = check_samples(open(flags.operand(0), other), settings.loader);
+    std::ranges::move(part.problems, std::back_inserter(findings.problems));
+    checked += part.checked;
   }
   if (flags.given("grid") && findings.problems.empty()) {
     save_png(flags.text("grid"),

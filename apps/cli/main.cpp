@@ -32,7 +32,7 @@ void print_help() {
     fmt::print("  stoker {:<7} {:<10} {}\n", name, operands, summary);
   }
   fmt::print(
-      "\nDATA is images, tar shards, IDX or CIFAR files, or one of fashion-mnist, mnist and "
+      "\nDATA is images, tar shards, token, IDX or CIFAR files, or one of fashion-mnist, mnist and "
       "cifar10.\n"
       "'stoker COMMAND --help' lists a command's flags. To begin: stoker train fashion-mnist\n");
 }

@@ -1,7 +1,8 @@
 #include "run_folder.h"
 
-#include <stoker/dataset/holdout.h>
+#include <stoker/dataset/internal/sampling.h>
 #include <stoker/dataset/safetensors.h>
+#include <stoker/dataset/split.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/train/models.h>
 
@@ -65,13 +66,16 @@ OpenOptions Run::opening(OpenOptions options) const {
 }
 
 Field input_of(const Dataset& dataset, const Transforms& transforms) {
+  const auto get = [&](std::int64_t i) { return get_transformed(dataset, i, transforms); };
   return {"image", dataset.field("image").dtype,
-          get_transformed(dataset, 0, transforms)["image"].shape()};
+          from_first_good_sample(0, dataset.size(), get)["image"].shape()};
 }
 
 void require_labels(const Dataset& dataset, const std::string& name) {
   if (dataset.size() == 0) fail("{} has no samples", name);
   if (dataset.has_field("label")) return;
+  if (!dataset.has_field("image"))
+    fail("{} holds tokens, and the built-in models classify images", name);
   fail("{} has no labels; {}", name,
        dataset.field("image").varies() ? "put the images of each class into a folder of its name"
                                        : "is its labels file missing?");

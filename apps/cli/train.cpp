@@ -73,8 +73,15 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
     const auto bytes = loading.cache_bytes / (data.training.size() + data.validation->size()) *
                        data.validation->size();
     loading.cache_bytes -= bytes;
+    // Every rank validates on all of it.
     validation.emplace(*data.validation, LoaderOptions{.batch_size = loading.batch_size,
+                                                       .rank = 0,
+                                                       .world_size = 1,
+                                                       .on_error = loading.on_error,
+                                                       .max_bad_share = loading.max_bad_share,
+                                                       .on_skip = loading.on_skip,
                                                        .workers = loading.workers,
+                                                       .timeout = loading.timeout,
                                                        .transform = run.validation_transform,
                                                        .device = loading.device,
                                                        .cache_bytes = bytes});
@@ -148,15 +155,13 @@ void train(std::span<char*> arguments) {
   const Json epochs =
       to_json(validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit));
 
-  const Json training_settings{{"batch_size", loading.batch_size},
-                               {"seed", loading.seed},
-                               {"shuffle", loading.shuffle},
-                               {"drop_last", loading.drop_last},
-                               {"optimizer", optimizer_choice.name},
-                               {"lr", optimizer_choice.rate},
-                               {"weight_decay", optimizer_choice.decay},
-                               {"device", to_string(loading.device)},
-                               {"precision", flags.text("precision")}};
+  const Json training_settings{
+      {"batch_size", loading.batch_size},    {"seed", loading.seed},
+      {"shuffle", loading.shuffle},          {"drop_last", loading.drop_last},
+      {"rank", loading.rank.value_or(0)},    {"world_size", loading.world_size.value_or(1)},
+      {"on_error", flags.text("on-error")},  {"optimizer", optimizer_choice.name},
+      {"lr", optimizer_choice.rate},         {"weight_decay", optimizer_choice.decay},
+      {"device", to_string(loading.device)}, {"precision", flags.text("precision")}};
   folder.save(run, model, {{"training", training_settings}, {"epochs", epochs}});
   report.line("Saved the run in " + folder.path().string());
   report.finish({{"run", folder.path().string()},
@@ -164,6 +169,7 @@ void train(std::span<char*> arguments) {
                  {"transform", to_string(loading.transform)},
                  {"val_transform", to_string(run.validation_transform)},
                  {"classes", run.classes},
+                 {"skipped", training.statistics().skipped},
                  {"epochs", epochs},
                  {"peak_memory_bytes", peak_memory_bytes()}});
 }

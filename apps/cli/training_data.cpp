@@ -1,6 +1,6 @@
 #include "training_data.h"
 
-#include <stoker/dataset/holdout.h>
+#include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
 #include <stoker/device/internal/fail.h>
 
@@ -44,12 +44,12 @@ TrainingData open_training_data(const std::string& data, const std::string& val,
               options.split.empty() ? other : other + " (" + options.split + ")", survey};
     }
   }
-  auto holdout = stratified_holdout(all, held_out_share, settings.loader.seed);
-  if (holdout.held_out.empty()) return {all, std::nullopt, "", "", survey};
-  run.held_out = holdout.held_out;
-  run.data_fingerprint = fingerprint(all);
-  return {all.select(std::move(holdout.kept)), all.select(std::move(holdout.held_out)), "held-out",
-          data, survey};
+  const auto parts = stratified_indices(read_labels(all), {1 - held_out_share, held_out_share},
+                                        settings.loader.seed);
+  if (parts[1].empty()) return {all, std::nullopt, "", "", survey};
+  run.held_out = parts[1];
+  run.data_fingerprint = content_fingerprint(all);
+  return {select(all, parts[0]), select(all, parts[1]), "held-out", data, survey};
 }
 
 }  // namespace stoker::cli

@@ -27,6 +27,11 @@ void introduce(const Report& report, const TrainingData& data, const Run& run, c
                   data.validation ? grouped(data.validation->size()) + ' ' + data.validation_name
                                   : "too few to validate on",
                   to_string(run.input), run.classes.size()));
+  if (loading.world_size > 1) {
+    report.line(
+        fmt::format("Rank       {} of {}: it trains a model of its own, on its part of each batch",
+                    loading.rank.value_or(0), loading.world_size.value_or(1)));
+  }
   report.line("Classes    " + numbering_of(run.classes));
   const auto text = [](const Transforms& list) { return list.empty() ? "none" : to_string(list); };
   report.line("Transform  " + text(run.training_transform));

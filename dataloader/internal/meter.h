@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stoker/dataloader/internal/workers.h>
+#include <stoker/dataloader/internal/envelope.h>
 #include <stoker/dataloader/statistics.h>
 
 #include <filesystem>
@@ -11,18 +11,20 @@ namespace stoker::detail {
 /// Keeps a loader's statistics and its trace.
 class Meter {
  public:
-  Meter(int workers, bool traces);
+  explicit Meter(bool traces) : traces_(traces) {}
 
   void begin_pass();
   void end_pass();
-  /// Counts a batch, which the consumer had to wait for until its waits added up to `waited`.
-  void count(Envelope& envelope, std::int64_t samples, Clock::duration waited);
+  /// Counts a step, which the consumer had to wait for until its waits added up to `waited`.
+  void count(const Envelope& envelope, Clock::duration waited);
 
   LoaderStatistics statistics() const;
   /// In the Trace Event format, which Perfetto opens.
   void write_trace(const std::filesystem::path& path) const;
 
  private:
+  void add_notes(const Notes& notes);
+
   bool traces_;
   LoaderStatistics counts_;
   Effort effort_;

@@ -1,37 +1,33 @@
 #pragma once
 
-#include <stoker/dataloader/engine.h>
-
-#include <cstdint>
-#include <vector>
+#include <stoker/dataloader/internal/epoch_plan.h>
 
 namespace stoker::detail {
 
-/// Says which samples make each batch. Batches have tickets that count on through the epochs, and a
-/// plan is a function of its ticket alone, so timing and the number of workers cannot change it.
+/// Makes the plan of each epoch. One thread uses it.
 class Planner {
  public:
-  /// Throws if there would be no batch.
-  Planner(std::int64_t samples, const LoaderOptions& options);
+  /// Throws if it can already tell that there would be no batch.
+  explicit Planner(std::shared_ptr<const Rules> rules);
 
-  std::int64_t batches() const { return batches_; }
-  std::int64_t items() const { return items_; }
-  /// Throws if the epoch is negative or absurdly large.
-  std::int64_t first_ticket(std::int64_t epoch) const;
-
-  std::int64_t sequence(std::int64_t ticket) const { return ticket % batches_; }
-  Progress progress(std::int64_t ticket) const;
-  std::int64_t batch_size(std::int64_t ticket) const;
-  /// The plan points into `indices`.
-  BatchPlan plan(std::int64_t ticket, std::vector<std::int64_t>& indices) const;
+  /// Throws if the cursor does not fit the epoch's order.
+  std::shared_ptr<EpochPlan> plan(const Cursor& start);
+  /// What this rank gets in a whole epoch. Throws for a stream.
+  EpochPlan::Count count(std::int64_t epoch);
+  /// Whether an epoch may be planned before the one before it is over. That would open a stream or
+  /// call the user's sampler, whose effects and answers may depend on when it is done.
+  bool may_look_ahead() const;
+  /// The user's sampler is asked again.
+  void forget();
 
  private:
-  std::int64_t samples_;
-  std::int64_t batch_size_;
-  std::int64_t batches_;
-  std::int64_t items_;
-  bool shuffle_;
-  std::uint64_t seed_;
+  const Order& order_of(std::int64_t epoch);
+
+  std::shared_ptr<const Rules> rules_;
+  std::shared_ptr<LengthTable> lengths_;
+  // Of the epochs that were asked for last.
+  std::pair<std::int64_t, Order> order_{-1, {}};
+  std::pair<std::int64_t, EpochPlan::Count> count_{-1, {}};
 };
 
 }  // namespace stoker::detail

@@ -1,54 +1,50 @@
 #pragma once
 
-#include <stoker/dataloader/engine.h>
-#include <stoker/dataloader/internal/planner.h>
-#include <stoker/dataloader/internal/queue_slot.h>
-#include <stoker/dataloader/internal/shared_batch.h>
+#include <stoker/dataloader/internal/worker.h>
 
-#include <memory>
-#include <vector>
+#include <thread>
 
 namespace stoker::detail {
 
-/// Consecutive batches for one worker to make, or one batch to help with.
-struct Work {
-  QueueSlot slot;
-  std::uint64_t generation = 0;
-  std::int64_t first_ticket = 0;
-  std::int64_t count = 0;
-  std::stop_token stop;
-  std::shared_ptr<SharedBatch> shared;
-};
-
-/// The queue keeps no order between workers and cannot be emptied of what is under way, so each
-/// message says where it belongs, and to which start of the pipeline.
-struct Envelope {
-  QueueSlot slot;
-  std::uint64_t generation = 0;
-  std::int64_t ticket = 0;
-  Effort effort;
-  std::vector<Span> spans;  // If the loader keeps a trace.
-  Message<AnyBatch> message = Done{};
-};
-
-/// Persistent threads that claim `Work` as they become free, and answer with one message a batch.
-/// After an error, a worker drops the rest of that work. One thread uses this object.
+/// Persistent threads that claim `Work` as they become free. One thread uses this object, but for
+/// `wake`.
 class Workers {
  public:
-  /// With no threads, `collect` does the work itself. The planner and pipeline must outlive this.
-  Workers(int count, bool traces, const Planner& planner, const Pipeline& pipeline);
+  explicit Workers(std::shared_ptr<const Rules> rules);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
-  /// Waits for the threads: stop their work first.
+  /// Waits for the threads: stop their work first. With a time-out, one that is stuck is left
+  /// behind, and keeps the pipeline alive.
   ~Workers();
 
+  int count() const { return count_; }
+  bool has_threads() const { return !seats_.empty(); }
+  /// Threads that are too many end after the work that is queued. If the system refuses a thread,
+  /// there are fewer than were asked for; that throws only if there is none.
+  void resize(int count);
+
   void submit(Work work);
-  /// Waits for messages, and gives all that have come, until the next call.
-  std::span<Envelope> collect();
+  /// Waits for envelopes, and gives all that have come, until the next call; none if the deadline
+  /// passes. With no threads, it does the work itself.
+  std::span<Envelope> collect(std::optional<Clock::time_point> deadline);
+  /// Makes `collect` give an envelope with no ticket.
+  void wake();
 
  private:
   struct Shared;
-  std::unique_ptr<Shared> shared_;
+  struct Seat {
+    std::thread thread;
+    std::shared_ptr<std::atomic<bool>> has_left;
+  };
+
+  void add_thread();
+
+  std::shared_ptr<Shared> shared_;
+  std::vector<Seat> seats_;  // By the worker's number.
+  int count_ = 0;
+  bool has_timed_out_ = false;
+  std::optional<Worker> own_worker_;
+  std::vector<Envelope> collected_;
 };
 
 }  // namespace stoker::detail

@@ -52,9 +52,7 @@ Edition edition_of(const std::string& name, const std::string& content) {
 }
 
 std::vector<std::string> parse_classes(std::string text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  std::ranges::replace(text, '\r', '\n');
-  auto names = split_trimmed(text, '\n');
+  auto names = split_trimmed(with_plain_line_ends(without_byte_order_mark(std::move(text))), '\n');
   std::erase(names, "");
   return names;
 }
@@ -70,8 +68,10 @@ Dataset assemble(Files files, const fs::path& origin) {
   std::int64_t total = 0;
   for (const auto& [name, content] : files) {
     if (content.empty() || std::ssize(content) % record != 0) {
-      fail("{} is cut short or is not CIFAR: {} bytes are no whole number of {}-byte records",
-           origin / name, content.size(), record);
+      fail(
+          "{} is cut short or is not CIFAR: {} bytes are no whole number of {}-byte records; if it "
+          "holds tokens, give --token-type",
+          origin / name, content.size(), record);
     }
     total += std::ssize(content) / record;
   }

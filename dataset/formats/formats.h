@@ -14,6 +14,7 @@ using Splits = std::map<std::string, std::function<Dataset()>>;
 
 // Each gives no splits if the path is not in its format. If the options name a format, it is this
 // one, and a file is taken whatever it looks like. Only a set of shards may not exist.
+Splits find_tokens(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_idx(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_cifar(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_mask_folders(const std::filesystem::path& path, const OpenOptions& options);

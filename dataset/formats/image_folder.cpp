@@ -14,14 +14,19 @@ namespace fs = std::filesystem;
 
 namespace {
 
+std::optional<Field> mask_field_of(const FileList& masks) {
+  if (masks.paths.size() == 0) return std::nullopt;
+  return first_mask_field(
+      masks.paths.size(), [&](std::int64_t i) { return read_file(masks[i]); },
+      [&](std::int64_t i) { return masks[i]; });
+}
+
 class FolderSource final : public ImageSource {
  public:
   FolderSource(FileList images, FileList masks, std::vector<std::int32_t> labels,
                std::vector<std::string> classes)
       : ImageSource(images.paths.size(), std::move(labels), std::move(classes),
-                    masks.paths.size() > 0
-                        ? std::optional(first_mask_field(stoker::read_file(masks[0]), masks[0]))
-                        : std::nullopt),
+                    mask_field_of(masks)),
         images_(std::move(images)),
         masks_(std::move(masks)),
         // The program may change its working directory.
@@ -30,7 +35,7 @@ class FolderSource final : public ImageSource {
 
   std::string name(std::int64_t index) const override { return images_[index]; }
 
-  void for_each_file(const std::function<void(const fs::path&)>& visit) const override {
+  void for_each_file(const FileVisitor& visit) const override {
     for (std::int64_t i = 0; i < images_.paths.size(); ++i) visit(path_of(i, false));
     for (std::int64_t i = 0; i < masks_.paths.size(); ++i) visit(path_of(i, true));
   }
@@ -45,6 +50,10 @@ class FolderSource final : public ImageSource {
     const RandomAccessFile file(path_of(index, mask).c_str());
     const auto bytes = file.size();
     file.read(0, {room(bytes), static_cast<std::size_t>(bytes)});
+  }
+
+  void add_names(Digest& digest) const override {
+    for (std::int64_t i = 0; i < images_.paths.size(); ++i) digest.add(images_.paths[i]);
   }
 
   FileList images_;

@@ -1,6 +1,6 @@
 #include <stoker/dataset/codecs/image_file.h>
 #include <stoker/dataset/formats/image_source.h>
-#include <stoker/device/internal/fail.h>
+#include <stoker/dataset/internal/sampling.h>
 
 namespace stoker {
 namespace {
@@ -44,12 +44,22 @@ void ImageSource::read(std::span<const std::int64_t> indices, RowSink& sink,
   }
 }
 
-Field first_mask_field(std::string_view file, const std::string& name) {
-  try {
-    return image::mask_field(std::as_bytes(std::span(file)));
-  } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
-  }
+std::string ImageSource::fingerprint() const {
+  Digest digest;
+  add_names(digest);
+  return digest.add_bytes(std::as_bytes(std::span(labels_))).text();
+}
+
+Field first_mask_field(std::int64_t count, const std::function<std::string(std::int64_t)>& read,
+                       const std::function<std::string(std::int64_t)>& name) {
+  return from_first_good_sample(0, count, [&](std::int64_t index) {
+    try {
+      const std::string file = read(index);
+      return image::mask_field(std::as_bytes(std::span(file)));
+    } catch (...) {
+      rethrow_for_sample(index, name(index));
+    }
+  });
 }
 
 }  // namespace stoker

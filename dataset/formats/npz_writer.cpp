@@ -29,12 +29,12 @@ Tensor as_stored(const Tensor& rows) {
 
 }  // namespace
 
-NpzWriter::NpzWriter(const std::filesystem::path& path, std::int64_t rows)
+NpzWriter::NpzWriter(const std::filesystem::path& path, std::optional<std::int64_t> rows)
     : path_(path), rows_(rows), zip_(path, ArchiveWriter::Kind::Zip) {}
 
-void NpzWriter::begin_array(const Field& row) {
-  const std::string header = npy_header(row.dtype, row.shape.batched(rows_));
-  zip_.begin_member(row.name + ".npy", std::ssize(header) + rows_ * row.bytes());
+void NpzWriter::begin_array(const Field& row, std::int64_t rows) {
+  const std::string header = npy_header(row.dtype, row.shape.batched(rows));
+  zip_.begin_member(row.name + ".npy", std::ssize(header) + rows * row.bytes());
   zip_.write(std::as_bytes(std::span(header)));
 }
 
@@ -45,19 +45,21 @@ void NpzWriter::append(const Record& batch) {
     const Field row{name, stored.dtype(), stored.shape().part(1, stored.rank())};
     if (row.dtype == DType::BFloat16) fail("NumPy has no bfloat16; use float16 or float32");
     if (number == arrays_.size()) {
-      arrays_.push_back({row, number > 0 ? std::make_unique<SpoolFile>(path_) : nullptr});
-      if (number == 0) begin_array(row);
+      const bool goes_first = number == 0 && rows_;
+      arrays_.push_back({row, goes_first ? nullptr : std::make_unique<SpoolFile>(path_)});
+      if (goes_first) begin_array(row, *rows_);
     }
-    const auto& [first, spool] = arrays_[number++];
+    auto& [first, spool, rows] = arrays_[number++];
+    rows += stored.size(0);
     if (row != first) fail("an array has one shape, and the data has both {} and {}", first, row);
     spool ? spool->write(stored.bytes()) : zip_.write(stored.bytes());
   }
 }
 
 void NpzWriter::commit() {
-  for (const auto& [row, spool] : arrays_) {
+  for (const auto& [row, spool, rows] : arrays_) {
     if (!spool) continue;
-    begin_array(row);
+    begin_array(row, rows);
     spool->read_back([&](std::span<const std::byte> bytes) { zip_.write(bytes); });
   }
   zip_.commit();

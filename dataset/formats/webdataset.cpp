@@ -30,7 +30,7 @@ class ShardSource final : public ImageSource {
     return shard->name(sample);
   }
 
-  void for_each_file(const std::function<void(const fs::path&)>& visit) const override {
+  void for_each_file(const FileVisitor& visit) const override {
     for (const auto& shard : shards_) visit(shard.absolute_path);
   }
 
@@ -45,6 +45,11 @@ class ShardSource final : public ImageSource {
     const auto [shard, sample] = locate(index);
     const auto stretch = mask ? shard->samples[sample].mask : shard->samples[sample].image;
     shard->read(stretch, room(stretch.size));
+  }
+
+  void add_names(Digest& digest) const override {
+    for_each_sample(shards_,
+                    [&](const ShardIndex& shard, std::int64_t i) { digest.add(shard.names[i]); });
   }
 
   Shards shards_;
@@ -85,10 +90,14 @@ Dataset open_shards(const std::vector<fs::path>& paths, const Opening& opening) 
   });
   std::optional<Field> mask;
   if (first.mask.offset >= 0) {
-    std::string file(std::min<std::int64_t>(first.mask.size, INT32_MAX), '\0');
-    shards[0].read({first.mask.offset, std::ssize(file)},
-                   reinterpret_cast<std::byte*>(file.data()));
-    mask = first_mask_field(file, "the mask of " + shards[0].name(0));
+    const auto read = [&](std::int64_t i) {
+      const auto stretch = shards[0].samples[i].mask;
+      std::string file(std::min<std::int64_t>(stretch.size, INT32_MAX), '\0');
+      shards[0].read({stretch.offset, std::ssize(file)}, reinterpret_cast<std::byte*>(file.data()));
+      return file;
+    };
+    mask = first_mask_field(shards[0].names.size(), read,
+                            [&](std::int64_t i) { return "the mask of " + shards[0].name(i); });
   }
   Labels labels;
   auto classes = opening.options.classes;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <stoker/dataset/internal/arriving.h>
 #include <stoker/dataset/internal/batch_layout.h>
+#include <stoker/dataset/internal/padder.h>
 #include <stoker/dataset/internal/sample_reader.h>
 #include <stoker/dataset/transforms/mixer.h>
 
@@ -12,6 +14,9 @@ struct BatchSettings {
   int views = 1;
   std::int64_t cache_bytes = 0;
   Device device = {};
+  /// Whether the batch goes to a device other than the CPU, now or later.
+  bool travels = false;
+  std::optional<Sequences> sequences = {};
   std::int64_t first_index = 0;  // The sample that all others must be like.
 };
 
@@ -27,14 +32,16 @@ class BatchRecipe {
   std::int64_t bytes() const { return bytes_; }
   const ImageCache* cache() const { return cache_.get(); }
 
-  /// The last step, once the batch has arrived on the device.
-  void deliver(RecordBatch& batch) const;
+  const Dataset& dataset() const { return dataset_; }
+
+  /// The last step for a batch that travels, once it is on `device`. It may be empty.
+  std::function<void(RecordBatch&)> last_step(Device device) const;
 
  private:
   friend class BatchDraft;
 
-  SamplePlan plan() const {
-    return {dataset_.source(), settings_.transforms, settings_.views, cache_.get()};
+  SamplePlan plan(const Source& source) const {
+    return {source, settings_.transforms, settings_.views, cache_.get()};
   }
   /// Takes a final `Normalize`, and any `ToType` after it, out of the transforms.
   Transforms take_last_steps();
@@ -47,7 +54,8 @@ class BatchRecipe {
   /// for small ones. All others go through a `SampleReader`.
   bool copies_rows_;
   std::optional<Normalizer> normalizer_;  // For copied rows.
-  std::function<Tensor(const Tensor&)> on_device_;
+  std::optional<Normalizer> on_device_;
+  std::optional<Padder> padder_;
   std::unique_ptr<ImageCache> cache_;
   std::optional<Mixer> mixer_;
   std::vector<Field> made_;  // What a reader gives.
@@ -59,32 +67,29 @@ class BatchRecipe {
   std::int64_t bytes_ = 0;
 };
 
-/// A batch whose upload may still be under way.
-struct Arriving {
-  RecordBatch batch;
-  std::shared_ptr<Fence> fence;
-};
-
 /// One batch in the making. Several threads may fill different rows at once.
 class BatchDraft {
  public:
-  /// Row i draws from `epoch.fork(first_position + i)`. The recipe must outlive this.
-  BatchDraft(const BatchRecipe& recipe, std::span<const std::int64_t> indices, Random epoch,
-             std::int64_t first_position);
+  /// All three must outlive this. `source` has the schema of the recipe's dataset.
+  BatchDraft(const BatchRecipe& recipe, const detail::BatchPlan& plan, const Source& source);
 
   void fill(std::int64_t first, std::int64_t last, const std::stop_token& stop);
+  /// Moves the later rows up. The plan must then lose that row too.
+  void erase(std::int64_t row);
   /// After all rows are filled.
   Arriving finish();
 
  private:
   class Row;
 
+  std::span<Tensor> apart(std::size_t field);
+  Tensor view(std::size_t place, const std::shared_ptr<Buffer>& buffer, Device device) const;
   void mix(const Mixer& mixer);
 
   const BatchRecipe& recipe_;
-  std::vector<std::int64_t> indices_;
-  Random epoch_;
-  std::int64_t first_position_;
+  const detail::BatchPlan& plan_;
+  const Source& source_;
+  std::int64_t room_;  // In rows.
   std::shared_ptr<Buffer> staging_;
   std::vector<Tensor> apart_;         // Row by row, for each field that is made.
   std::vector<std::int64_t> labels_;  // Before mixing.

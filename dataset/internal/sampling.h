@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stoker/dataset/concept.h>
 #include <stoker/device/cpu/parallel.h>
 #include <stoker/tensor/random.h>
 
@@ -20,22 +21,49 @@ inline std::vector<std::int64_t> spread_indices(std::int64_t size, std::int64_t 
   return indices;
 }
 
-/// `function(item)` for each item, within the CPU budget. Of several errors, the first is thrown.
-template <class Item, class Function>
-auto in_parallel(const std::vector<Item>& items, const Function& function) {
-  std::vector<std::invoke_result_t<Function, Item>> results(items.size());
-  std::vector<std::exception_ptr> errors(items.size());
-  cpu::parallel_for(std::ssize(items), [&](std::int64_t i) {
+/// `function(i)` for each i below `count`, within the CPU budget. Of several errors, the first is
+/// thrown.
+template <class Function>
+void for_each_in_parallel(std::int64_t count, const Function& function) {
+  constexpr std::int64_t most_tasks = 4096;
+  if (count == 0) return;
+  const auto grain = ceil_div(count, most_tasks);
+  std::vector<std::exception_ptr> errors(ceil_div(count, grain));
+  cpu::parallel_ranges(count, grain, [&](std::int64_t first, std::int64_t last) {
     try {
-      results[i] = function(items[i]);
+      for (auto i = first; i < last; ++i) function(i);
     } catch (...) {
-      errors[i] = std::current_exception();
+      errors[first / grain] = std::current_exception();
     }
   });
   for (const auto& error : errors) {
     if (error) std::rethrow_exception(error);
   }
+}
+
+/// The same for each item, with the results.
+template <class Item, class Function>
+auto in_parallel(const std::vector<Item>& items, const Function& function) {
+  std::vector<std::invoke_result_t<Function, Item>> results(items.size());
+  for_each_in_parallel(std::ssize(items), [&](std::int64_t i) { results[i] = function(items[i]); });
   return results;
+}
+
+/// `function(index)` for sample `first` or, if that gives a `SampleError`, for one of a few spread
+/// over the rest, so that a bad one is raised or skipped in its turn. If all do, the first is
+/// thrown.
+template <class Function>
+auto from_first_good_sample(std::int64_t first, std::int64_t size, const Function& function) {
+  constexpr std::int64_t most_tried = 64;
+  std::exception_ptr error;
+  for (auto index = first; index < size; index += ceil_div(size - first, most_tried)) {
+    try {
+      return function(index);
+    } catch (const SampleError&) {
+      if (!error) error = std::current_exception();
+    }
+  }
+  std::rethrow_exception(error);
 }
 
 }  // namespace stoker

@@ -8,6 +8,10 @@ namespace stoker {
 
 using Clock = std::chrono::steady_clock;
 
+inline double in_seconds(Clock::duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
 enum class Stage : std::uint8_t { Reading, Decoding, Transforming, Uploading };
 
 /// What went into a batch. Time that no other stage claims counts as reading.
@@ -16,6 +20,9 @@ struct Effort {
   Clock::duration decode{};
   Clock::duration transform{};
   Clock::duration upload{};
+  // On a core, and waiting for something else. They are measured only to choose the workers.
+  Clock::duration running{};
+  Clock::duration asleep{};
   std::int64_t bytes_read = 0;
   std::int64_t bytes_delivered = 0;
   std::int64_t cache_hits = 0;

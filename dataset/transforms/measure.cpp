@@ -59,15 +59,22 @@ Normalize measure_normalize(const Dataset& dataset, const Transforms& before) {
   const auto indices =
       spread_indices(dataset.size(), dataset.field("image").varies() ? 500 : 10'000);
   if (indices.empty()) fail("there are no images to measure");
-  const auto images = in_parallel(indices, [&](std::int64_t index) {
-    auto channels = moments_of(get_transformed(dataset, index, before)["image"]);
+  auto images = in_parallel(indices, [&](std::int64_t index) {
+    std::vector<Moments> channels;
+    try {
+      channels = moments_of(get_transformed(dataset, index, before)["image"]);
+    } catch (const SampleError&) {
+      return channels;  // It is a loader's to raise or skip.
+    }
     for (const auto& channel : channels) {
       if (!std::isfinite(channel.squares)) fail("sample {} holds NaN or infinity", index);
     }
     return channels;
   });
+  std::erase_if(images, [](const auto& channels) { return channels.empty(); });
+  if (images.empty()) get_transformed(dataset, indices[0], before);  // For its error.
   Normalize result;
-  for (std::size_t c = 0; c < images.front().size(); ++c) {
+  for (std::size_t c = 0; c < images.at(0).size(); ++c) {
     Moments all;
     for (const auto& channels : images) all.merge(channels.at(c));
     const double deviation = all.squares > 0 ? std::sqrt(all.squares / all.count) : 1;

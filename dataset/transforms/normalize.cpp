@@ -10,8 +10,9 @@ namespace stoker {
 namespace {
 
 const Normalize& imagenet_statistics(int channels) {
-  static const Normalize colour{{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
-  static const Normalize averages{{0.449F}, {0.226F}};
+  // Never destroyed, since a loader's workers may run on while the program exits.
+  static const auto& colour = *new Normalize{{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
+  static const auto& averages = *new Normalize{{0.449F}, {0.226F}};
   return channels == 3 ? colour : averages;
 }
 

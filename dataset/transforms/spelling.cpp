@@ -64,7 +64,7 @@ struct Spelling {
 };
 
 const std::vector<Spelling>& spellings() {
-  static const std::vector<Spelling> all{
+  static const auto& all = *new std::vector<Spelling>{
       {"resize", Resize{}, "=SHORTER_SIDE or =HEIGHT:WIDTH"},
       {"max_side", MaxSide{}, "=LONGER_SIDE"},
       {"center_crop", CenterCrop{}, "=SIDE or =HEIGHT:WIDTH"},

@@ -1,6 +1,8 @@
 #include <stoker/device/cpu/backend.h>
 #include <stoker/device/cpu/kernels.h>
 
+#include <dlpack/dlpack.h>
+
 #include <algorithm>
 
 namespace stoker::cpu {
@@ -28,6 +30,8 @@ class CpuBackend final : public Backend {
   }
 
   Upload upload(const std::shared_ptr<Buffer>& staging) override { return {staging, nullptr}; }
+
+  std::optional<DlpackDevice> dlpack_device() const override { return {{kDLCPU, 0}}; }
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -12,9 +13,18 @@ namespace {
 
 class HostPool final : public BlockPool {
  public:
-  HostPool() : BlockPool(largest_kept) {}
+  /// It outlives tensors in static storage.
+  static HostPool& instance() {
+    static auto* const pool = new HostPool;
+    return *pool;
+  }
 
  private:
+  HostPool() : BlockPool(largest_kept) {
+    const auto unlock = [] { instance().mutex().unlock(); };
+    pthread_atfork([] { instance().mutex().lock(); }, unlock, unlock);
+  }
+
   static constexpr std::int64_t largest_kept = 256 << 20;
   static constexpr std::int64_t huge_page = 2 << 20;
 
@@ -48,8 +58,7 @@ std::shared_ptr<Buffer> allocate(std::int64_t bytes) {
             delete buffer;
           }};
 #else
-  static auto* const pool = new HostPool;  // Outlives tensors in static storage.
-  return pool->allocate(bytes);
+  return HostPool::instance().allocate(bytes);
 #endif
 }
 

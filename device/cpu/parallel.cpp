@@ -1,4 +1,5 @@
 #include <stoker/device/cpu/parallel.h>
+#include <stoker/device/internal/forks.h>
 #include <stoker/device/resources.h>
 
 #include <oneapi/tbb/global_control.h>
@@ -39,10 +40,15 @@ std::shared_ptr<Team> team_of(int threads) {
 
 void run_tasks(std::int64_t count, const std::function<void(std::int64_t)>& task) {
   const int threads = thread_budget();
-  if (threads == 1) {
+  // oneTBB's threads do not survive a fork, and may have held its locks.
+  static const int forks_at_first_use = fork_count();
+  if (threads == 1 || fork_count() != forks_at_first_use) {
     for (std::int64_t i = 0; i < count; ++i) task(i);
   } else {
-    team_of(threads)->arena.execute([&] { tbb::parallel_for(std::int64_t{0}, count, task); });
+    // Isolated, or a thread that waits for its kernel could pick up a loader's reading.
+    team_of(threads)->arena.execute([&] {
+      tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::int64_t{0}, count, task); });
+    });
   }
 }
 

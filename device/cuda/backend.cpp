@@ -2,6 +2,8 @@
 #include <stoker/device/cuda/uploader.h>
 #include <stoker/device/internal/fail.h>
 
+#include <dlpack/dlpack.h>
+
 #include <charconv>
 
 namespace stoker::cuda {
@@ -53,6 +55,17 @@ class CudaBackend final : public Backend {
 
   Upload upload(const std::shared_ptr<Buffer>& staging) override {
     return uploader_.upload(staging);
+  }
+
+  std::optional<DlpackDevice> dlpack_device() const override { return {{kDLCUDA, context_.index}}; }
+
+  void wait_for_other_users() noexcept override {
+    try {
+      const Session session(context_);
+      check(cudaDeviceSynchronize(), "waiting for another framework");
+    } catch (const Error&) {
+      return;  // A failed device fails its next call too, where that can be thrown.
+    }
   }
 
  private:

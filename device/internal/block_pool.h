@@ -25,6 +25,9 @@ class BlockPool {
 
   std::shared_ptr<Buffer> allocate(std::int64_t bytes);
 
+  /// While it is locked no thread is inside the pool, so the process can be forked.
+  std::mutex& mutex() { return mutex_; }
+
  protected:
   /// Null if there is no room.
   virtual std::byte* acquire(std::int64_t bytes) = 0;

@@ -1,15 +1,14 @@
 #include "fixtures.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
 
 namespace stoker::test {
 namespace {
-
-std::int64_t thread_count() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
 
 TEST_CASE("a worker's exception comes after the batches before it, and names its sample") {
   for (const int workers : {0, 1, 4}) {
@@ -55,6 +54,7 @@ TEST_CASE("leaving a thousand passes early leaks no thread and no batch") {
   auto alive = std::make_shared<int>();
   DataLoader loader(Numbers{100'000}, [&](const Integers&) { return alive; },
                     {.batch_size = 4, .workers = 3});
+  loader.peek();
   const auto threads = thread_count();
   for (int pass = 0; pass < 1000; ++pass) {
     for ([[maybe_unused]] const auto& batch : loader) break;
@@ -171,6 +171,81 @@ TEST_CASE("items and batches need be neither copyable nor default-constructible"
   DataLoader held(InMemoryDataset<std::string>({"x", "y"}));
   CHECK(held.peek() == std::vector<std::string>{"x", "y"});
 }
+
+#ifndef __SANITIZE_THREAD__  // Which lets no forked child start a thread.
+/// The exit status of a child that runs `action`, or -1 if it hangs or crashes.
+int status_of_child(const std::function<bool()>& action) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    _exit(action() ? 0 : 1);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+#ifndef __SANITIZE_ADDRESS__  // Whose own allocator may be locked at a fork.
+TEST_CASE("after a fork, a running loader raises at once and a new one goes on from its state") {
+  const Dataset noise = synthetic({.size = 1'000'000, .fields = {{"x", DType::UInt8, {64}}}});
+  const LoaderOptions options{.batch_size = 1, .shuffle = true, .workers = 4};
+  auto loader = std::make_unique<DataLoader<>>(noise, options);
+  CHECK(status_of_child([&] { return loader->peek().size() == 1; }) == 0);
+  for (int trial = 0; trial < 30; ++trial) {
+    const Integers expected = (loader->receive(), loader->peek().indices);
+    REQUIRE(status_of_child([&] {
+              DataLoader fresh(noise, options);
+              fresh.load_state(loader->state());
+              const bool raises =
+                  error_of([&] { loader->receive(); }).find("fork") != std::string::npos;
+              loader.reset();
+              return raises && fresh.peek().indices == expected;
+            }) == 0);
+    for (int i = 0; i < 2000; ++i) loader->receive();  // So that the workers are busy.
+  }
+}
+
+TEST_CASE("a program exits promptly with a half-read loader") {
+  for (int trial = 0; trial < 10; ++trial) {
+    REQUIRE(status_of_child([]() -> bool {
+              DataLoader loader(synthetic({.size = 1'000'000}),
+                                {.workers = 3, .transform = {Flip{}, Normalize{}}});
+              loader.receive();
+              std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+            }) == 0);
+  }
+}
+
+TEST_CASE("memory levels off over a thousand tiny epochs with a slow consumer") {
+  CHECK(status_of_child([] {
+          DataLoader loader(synthetic({.size = 6}), {.batch_size = 4, .shuffle = true});
+          std::int64_t early = 0;
+          for (int epoch = 0; epoch < 1000; ++epoch) {
+            for ([[maybe_unused]] const auto& batch : loader) std::this_thread::sleep_for(20us);
+            if (epoch == 100) early = peak_memory_bytes();
+          }
+          return peak_memory_bytes() - early < 1 << 20;
+        }) == 0);
+}
+#endif
+
+TEST_CASE("a loader that was launched distributed without ranks says so once") {
+  const TemporaryFolder folder;
+  const auto log = folder.path() / "errors";
+  CHECK(status_of_child([&] {
+          setenv("WORLD_SIZE", "4", 1);
+          if (std::freopen(log.c_str(), "w", stderr) == nullptr) return false;
+          const auto size_after = [&](const LoaderOptions& options) {
+            const DataLoader loader(Numbers{8}, options);
+            std::fflush(stderr);
+            return file_size(log);
+          };
+          return size_after({.rank = 0, .world_size = 1}) == 0 && size_after({}) > 0 &&
+                 file_size(log) == size_after({});
+        }) == 0);
+}
+#endif
 
 TEST_CASE("a loader that could make no batch says why") {
   CHECK_ERROR(DataLoader(Numbers{0}), "the dataset has no samples");

@@ -1,4 +1,4 @@
-#include <stoker/dataloader/permutation.h>
+#include <stoker/dataset/permutation.h>
 
 #include "fixtures.h"
 

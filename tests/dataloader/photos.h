@@ -2,7 +2,7 @@
 
 #include <stoker/dataset/codecs/encode.h>
 
-#include "support/support.h"
+#include "fixtures.h"
 
 namespace stoker::test {
 
@@ -15,17 +15,6 @@ inline Tensor photo(int height, int width, std::uint64_t seed, bool as_jpeg = tr
   const std::string file = as_jpeg ? encode_jpeg(pixels, 90) : encode_png(pixels);
   return Tensor::from(std::vector<std::uint8_t>(file.begin(), file.end()));
 }
-
-/// A dataset of the user's own, whose samples come from a function.
-struct Made {
-  std::int64_t count;
-  std::function<Record(std::int64_t)> make;
-
-  std::int64_t size() const { return count; }
-  Record get(std::int64_t index) const { return make(index); }
-};
-
-inline Tensor label(std::int64_t number) { return Tensor::from({number}, {}); }
 
 /// Every value of the next epoch's batches.
 inline Floats epoch_values(DataLoader<>& loader) {

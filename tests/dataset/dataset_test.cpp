@@ -7,29 +7,12 @@ TEST_CASE("tensors make a dataset, and a selection renumbers it") {
   const Dataset all =
       from_tensors({{"x", arange(12).reshape({2, 6}).transpose()}, {"label", arange(6)}});
   CHECK(all.get(4)["x"].to_vector() == Floats{4, 10});
-  CHECK(read_labels(all.select({5, 0, 3}).select({2, 0})) == Integers{3, 5});
+  CHECK(read_labels(select(select(all, {5, 0, 3}), {2, 0})) == Integers{3, 5});
   CHECK_ERROR(all.get(6), "no sample 6 among 6");
-  CHECK_ERROR(all.select({-1}), "no sample -1");
+  CHECK_ERROR(select(all, {-1}), "no sample -1");
   CHECK_ERROR(all.get(0)["y"], "no field 'y'; the fields are: x, label");
   CHECK_ERROR(from_tensors({{"a", zeros({3})}, {"b", zeros({4})}}),
               "'b' has 4 rows, and 'a' has 3");
-}
-
-TEST_CASE("a holdout takes its share of each class, as the seed says") {
-  Integers labels(1000, 0);
-  labels.resize(1100, 1);
-  labels.push_back(2);
-  const Dataset dataset = from_tensors({{"label", Tensor::from(labels)}});
-  const Holdout holdout = stratified_holdout(dataset, 0.2, 1);
-  const auto held = read_labels(dataset.select(holdout.held_out));
-  CHECK(std::ranges::count(held, 0) == 200);
-  CHECK(std::ranges::count(held, 1) == 20);
-  CHECK(holdout.kept.back() == 1100);
-  Integers both;
-  std::ranges::merge(holdout.kept, holdout.held_out, std::back_inserter(both));
-  CHECK(both == arange(1101).to_vector<std::int64_t>());
-  CHECK(stratified_holdout(dataset, 0.2, 1).held_out == holdout.held_out);
-  CHECK(stratified_holdout(dataset, 0.2, 2).held_out != holdout.held_out);
 }
 
 TEST_CASE("transforms parse, and print as they parse") {

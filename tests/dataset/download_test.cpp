@@ -85,6 +85,19 @@ TEST_CASE("a bad download leaves nothing, and a later one works") {
   CHECK(content_of(site.fetch("/good/") / "abc") == "abc");
 }
 
+TEST_CASE("a cache that cannot be written to is bypassed with a warning") {
+  const Site site;
+  setenv("XDG_CACHE_HOME", "/proc/no-cache-here", 1);  // Not even root can write there.
+  std::string notices;
+  for (int i = 0; i < 2; ++i) {
+    const auto folder = obtain({"toy", site.url("/good/"), {abc}},
+                               [&](const std::string& notice) { notices += notice; });
+    CHECK(content_of(folder / "abc") == "abc");
+  }
+  CHECK(notices.find("cannot be written to") != std::string::npos);
+  CHECK(site.requests == 1);
+}
+
 TEST_CASE("a system copy comes before a download") {
   const Site site;
   const TemporaryFolder share;

@@ -28,6 +28,14 @@ TEST_CASE("cgroup version 1, mounted at the container's own group") {
   CHECK_FALSE(read_cgroup_limits(root.path()).memory_bytes.has_value());
 }
 
+TEST_CASE("ranks on one machine share its memory") {
+  const auto alone = available_memory();
+  setenv("SLURM_STEP_TASKS_PER_NODE", "4(x2)", 1);
+  CHECK(local_ranks() == 4);
+  CHECK(available_memory() < alone / 3);
+  unsetenv("SLURM_STEP_TASKS_PER_NODE");
+}
+
 TEST_CASE("the thread budget can be set and restored") {
   const int cores = thread_budget();
   {

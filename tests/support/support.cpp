@@ -11,6 +11,11 @@ Device device() {
   return Device(name != nullptr ? name : "cpu");
 }
 
+int trials(int usual) {
+  const char* text = std::getenv("STOKER_TEST_TRIALS");
+  return text != nullptr ? std::stoi(text) : usual;
+}
+
 std::string error_of(const std::function<void()>& action) {
   try {
     action();

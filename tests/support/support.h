@@ -26,6 +26,9 @@ using Integers = std::vector<std::int64_t>;
 /// The device under test: the CPU, unless STOKER_TEST_DEVICE names another.
 Device device();
 
+/// How often a seeded test tries: `usual`, unless STOKER_TEST_TRIALS says otherwise.
+int trials(int usual);
+
 /// The message of the `Error` that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 

@@ -16,6 +16,7 @@ class Permutation {
 
   /// Writes the values at positions `first` and onwards.
   void fill(std::int64_t first, std::span<std::int64_t> values) const;
+  std::int64_t at(std::int64_t position) const;
 
  private:
   static constexpr int rounds = 8;

@@ -1,4 +1,4 @@
-#include <stoker/dataloader/permutation.h>
+#include <stoker/dataset/permutation.h>
 #include <stoker/device/shape.h>
 
 #include <algorithm>
@@ -39,6 +39,16 @@ void Permutation::mix(std::array<std::uint32_t, Count>& high,
   }
 }
 
+std::int64_t Permutation::at(std::int64_t position) const {
+  std::array high{static_cast<std::uint32_t>(position / width_)};
+  std::array low{static_cast<std::uint32_t>(position % width_)};
+  const auto value = [&] { return std::int64_t{high[0]} * width_ + low[0]; };
+  do {
+    mix(high, low);
+  } while (value() >= size_);
+  return value();
+}
+
 void Permutation::fill(std::int64_t first, std::span<std::int64_t> values) const {
   constexpr std::size_t group = 32;  // Mixed together, in SIMD.
   auto next_high = static_cast<std::uint32_t>(first / width_);
@@ -57,11 +67,8 @@ void Permutation::fill(std::int64_t first, std::span<std::int64_t> values) const
     }
     mix(high, low);
     for (std::size_t i = 0; i < count; ++i) {
-      std::array one_high{high[i]};
-      std::array one_low{low[i]};
-      const auto value = [&] { return std::int64_t{one_high[0]} * width_ + one_low[0]; };
-      while (value() >= size_) mix(one_high, one_low);
-      values[done + i] = value();
+      const auto value = std::int64_t{high[i]} * width_ + low[i];
+      values[done + i] = value < size_ ? value : at(value);
     }
   }
 }

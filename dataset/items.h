@@ -1,0 +1,56 @@
+#pragma once
+
+#include <stoker/dataset/concept.h>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+namespace stoker {
+
+/// A cheap handle on any dataset of `T`s. It is what the combinators give for your own types.
+template <class T>
+class Items {
+ public:
+  struct Parts {
+    std::int64_t size;
+    std::function<T(std::int64_t, const std::stop_token&)> get;
+    std::function<std::optional<std::int64_t>(std::int64_t)> length = {};
+    std::function<std::string()> fingerprint = {};
+  };
+
+  explicit Items(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
+
+  template <IndexedDataset D>
+    requires(!std::same_as<D, Items>)
+  explicit Items(D dataset) : Items(parts_of(std::make_shared<const D>(std::move(dataset)))) {}
+
+  std::int64_t size() const { return parts_->size; }
+  T get(std::int64_t index, const std::stop_token& stop = {}) const {
+    check_index(index, size());
+    return parts_->get(index, stop);
+  }
+  std::optional<std::int64_t> length(std::int64_t index) const {
+    check_index(index, size());
+    return parts_->length ? parts_->length(index) : std::nullopt;
+  }
+  std::string fingerprint() const { return parts_->fingerprint ? parts_->fingerprint() : ""; }
+
+ private:
+  template <class D>
+  static Parts parts_of(const std::shared_ptr<const D>& dataset) {
+    return {static_cast<std::int64_t>(dataset->size()),
+            [dataset](std::int64_t index, const std::stop_token& stop) -> T {
+              return get_item(*dataset, index, stop);
+            },
+            [dataset](std::int64_t index) { return stated_length(*dataset, index); },
+            [dataset] { return fingerprint_of(*dataset); }};
+  }
+
+  std::shared_ptr<const Parts> parts_;
+};
+
+template <IndexedDataset D>
+Items(D) -> Items<ItemOf<const D>>;
+
+}  // namespace stoker

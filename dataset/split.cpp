@@ -1,0 +1,110 @@
+#include <stoker/dataset/permutation.h>
+#include <stoker/dataset/split.h>
+#include <stoker/device/internal/fail.h>
+#include <stoker/tensor/creation.h>
+
+#include <cmath>
+#include <cstring>
+#include <map>
+#include <numeric>
+
+namespace stoker {
+namespace {
+
+void check_shares(const std::vector<double>& shares) {
+  if (!(std::abs(std::reduce(shares.begin(), shares.end()) - 1) < 1e-6) ||
+      std::ranges::min(shares) < 0) {
+    fail("the shares of a split are [{}]; they must add up to 1, and none can be negative",
+         listed(shares, [](double share) { return fmt::format("{}", share); }));
+  }
+}
+
+/// The sizes add up to `count`, and the first is at least `least_first`.
+std::vector<std::int64_t> sizes_of(const std::vector<double>& shares, std::int64_t count,
+                                   std::int64_t least_first) {
+  std::vector<std::int64_t> sizes(shares.size());
+  double share = 0;
+  std::int64_t given = 0;
+  for (auto part = shares.size() - 1; part > 0; --part) {
+    share += shares[part];
+    sizes[part] =
+        std::min(std::lround(share * static_cast<double>(count)), count - least_first) - given;
+    given += sizes[part];
+  }
+  sizes[0] = count - given;
+  return sizes;
+}
+
+}  // namespace
+
+std::vector<std::int64_t> read_labels(const Dataset& dataset) {
+  const Field& field = dataset.field("label");
+  if (field.shape.count() != 1 || is_floating(field.dtype)) {
+    fail("the data has {}, and a label must be one integer", field);
+  }
+  struct Labels final : RowSink {
+    bool wants(std::size_t field) const override { return field == wanted; }
+    void put(std::size_t field, std::size_t row, const std::byte* value) override {
+      if (field == wanted) std::memcpy(data + row * size, value, size);
+    }
+    std::size_t wanted = 0;
+    std::size_t size = 0;
+    std::byte* data = nullptr;
+  };
+  const Tensor labels = empty({dataset.size()}, field.dtype);
+  Labels sink;
+  sink.wanted = dataset.field_number("label");
+  sink.size = field.bytes();
+  sink.data = labels.bytes().data();
+  dataset.source().read(arange(dataset.size()).data<std::int64_t>(), sink, {});
+  return labels.to_vector<std::int64_t>();
+}
+
+std::vector<detail::IndexMap> detail::random_parts(std::int64_t samples,
+                                                   const std::vector<double>& shares,
+                                                   std::uint64_t seed) {
+  check_shares(shares);
+  // Forked, or the parts would follow the order of a loader with the same seed.
+  const Permutation order(samples, Random(seed).fork(UINT64_MAX));
+  std::vector<IndexMap> parts;
+  std::int64_t first = 0;
+  for (const auto size : sizes_of(shares, samples, 0)) {
+    parts.push_back({size, [=](std::int64_t i) { return order.at(first + i); }});
+    first += size;
+  }
+  return parts;
+}
+
+std::vector<std::vector<std::int64_t>> stratified_indices(const std::vector<std::int64_t>& labels,
+                                                          const std::vector<double>& shares,
+                                                          std::uint64_t seed) {
+  check_shares(shares);
+  struct Quota {
+    std::int64_t left = 0;
+    std::vector<std::int64_t> wanted;  // By each part.
+  };
+  std::map<std::int64_t, Quota> quotas;
+  for (const auto label : labels) ++quotas[label].left;
+  for (auto& [label, quota] : quotas) quota.wanted = sizes_of(shares, quota.left, 1);
+  std::vector<std::vector<std::int64_t>> parts(shares.size());
+  Random random(seed);
+  for (std::int64_t i = 0; i < std::ssize(labels); ++i) {
+    auto& [left, wanted] = quotas[labels[i]];
+    auto part = parts.size() - 1;
+    for (auto draw = random.below(left--); draw >= wanted[part];) draw -= wanted[part--];
+    --wanted[part];
+    parts[part].push_back(i);
+  }
+  return parts;
+}
+
+std::vector<Dataset> stratified_split(const Dataset& dataset, const std::vector<double>& shares,
+                                      std::uint64_t seed) {
+  std::vector<Dataset> parts;
+  for (auto& indices : stratified_indices(read_labels(dataset), shares, seed)) {
+    parts.push_back(select(dataset, std::move(indices)));
+  }
+  return parts;
+}
+
+}  // namespace stoker

@@ -1,0 +1,34 @@
+import subprocess
+import time
+
+import pytest
+from conftest import ROOT
+
+
+def test_the_resumable_trainer_ends_the_same_however_it_is_stopped(build, tmp_path):
+    def train(name, *steps):
+        return subprocess.check_output([build / "resumable_trainer", tmp_path / name, *steps])
+
+    train("unbroken")
+    for steps in ("7", "25"):  # The second stops after an epoch's last batch.
+        assert train("broken", steps) == b""
+    before = (tmp_path / "broken").stat().st_mtime_ns
+    with subprocess.Popen([build / "resumable_trainer", tmp_path / "broken"]) as process:
+        while (tmp_path / "broken").stat().st_mtime_ns == before and process.poll() is None:
+            time.sleep(0.001)
+        process.kill()
+    assert train("broken") == b"finished 3 epochs\n"
+    assert (tmp_path / "broken").read_bytes() == (tmp_path / "unbroken").read_bytes()
+
+
+@pytest.mark.full
+@pytest.mark.real_data
+def test_the_libtorch_trainer(build, tmp_path):
+    python = build / "peers/pytorch/bin/python"
+    if not python.exists():
+        pytest.skip("needs micromamba, for LibTorch")
+    stoker = [f"-I{build}/include", f"-L{build}", f"-Wl,-rpath,{build}", "-lstoker_loader"]
+    source = ROOT / "apps/examples/libtorch_trainer.cpp"
+    program = tmp_path / "trainer"
+    subprocess.run([python, ROOT / "apps/bench/libtorch.py", source, program, *stoker], check=True)
+    assert float(subprocess.check_output([program, "fashion-mnist"]).split()[-1]) > 0.84
