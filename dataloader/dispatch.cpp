@@ -5,11 +5,15 @@ namespace stoker::detail {
 
 Dispatch::Dispatch(Engine& engine, const std::vector<Target>& targets,
                    const MultiDeviceOptions& options, const std::vector<std::int64_t>& taken)
-    : engine_(engine), options_(options), pass_(engine.begin_pass()), cursors_{engine.delivered()} {
+    : engine_(engine),
+      options_(options),
+      pass_(engine.begin_pass()),
+      has_work_(targets.size()),
+      cursors_{engine.delivered()} {
   for (std::size_t i = 0; i < targets.size(); ++i) lanes_.push_back({targets[i], taken[i]});
   threads_.emplace_back([this](const std::stop_token& stop) { deal(stop); });
-  for (Lane& lane : lanes_) {
-    threads_.emplace_back([this, &lane](const std::stop_token& stop) { carry(lane, stop); });
+  for (std::size_t i = 0; i < lanes_.size(); ++i) {
+    threads_.emplace_back([this, i](const std::stop_token& stop) { carry(i, stop); });
   }
 }
 
@@ -18,7 +22,7 @@ void Dispatch::stop() {
     const std::scoped_lock lock(mutex_);
     if (std::exchange(is_stopped_, true)) return;
   }
-  changed_.notify_all();
+  has_answer_.notify_all();
   threads_.clear();
   engine_.end_pass(pass_);
 }
@@ -45,28 +49,33 @@ void Dispatch::deal(const std::stop_token& stop) {
   }
   const std::scoped_lock lock(mutex_);
   end_ = end;
-  changed_.notify_all();
+  has_answer_.notify_all();
 }
 
 bool Dispatch::put_round(const std::vector<AnyBatch>& round, const Cursor& after,
                          const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  if (!changed_.wait(lock, stop, [&] { return full_lane() == nullptr; })) return false;
+  if (!has_room_.wait(lock, stop, [&] { return full_lane() == nullptr; })) return false;
   const auto number = first_round_ + std::ssize(cursors_) - 1;
   for (std::size_t i = 0; i < round.size(); ++i) {
     if (number >= lanes_[i].taken) lanes_[i].on_host.push_back(round[i]);
   }
   cursors_.push_back(after);
-  changed_.notify_all();
+  const bool is_held_up =
+      std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.error != nullptr; });
+  lock.unlock();
+  for (auto& has_work : has_work_) has_work.notify_one();
+  if (is_held_up) has_answer_.notify_all();
   return !stop.stop_requested();
 }
 
-void Dispatch::carry(Lane& lane, const std::stop_token& stop) {
+void Dispatch::carry(std::size_t device, const std::stop_token& stop) {
+  Lane& lane = lanes_[device];
   std::unique_lock lock(mutex_);
   const auto has_work = [&] {
     return !lane.on_host.empty() && std::ssize(lane.on_device) < options_.device_prefetch;
   };
-  while (!lane.error && changed_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+  while (!lane.error && has_work_[device].wait(lock, stop, has_work) && !stop.stop_requested()) {
     const AnyBatch batch = lane.on_host.front();
     lock.unlock();
     try {
@@ -78,7 +87,11 @@ void Dispatch::carry(Lane& lane, const std::stop_token& stop) {
       if (!lock) lock.lock();
       lane.error = std::current_exception();
     }
-    changed_.notify_all();
+    const bool has_room = full_lane() == nullptr;
+    lock.unlock();
+    has_answer_.notify_all();
+    if (has_room) has_room_.notify_one();
+    lock.lock();
   }
 }
 
@@ -120,8 +133,8 @@ std::optional<std::vector<AnyBatch>> Dispatch::take(int first, int last) {
   };
   while (!is_stopped_ && !std::ranges::all_of(wanted, is_ready)) {
     if (options_.timeout.count() == 0) {
-      changed_.wait(lock);
-    } else if (changed_.wait_for(lock, options_.timeout) == std::cv_status::timeout &&
+      has_answer_.wait(lock);
+    } else if (has_answer_.wait_for(lock, options_.timeout) == std::cv_status::timeout &&
                !std::ranges::all_of(wanted, is_ready)) {
       throw_if_stalled(wanted);
     }
@@ -139,7 +152,8 @@ std::optional<std::vector<AnyBatch>> Dispatch::take(int first, int last) {
   }
   const auto slowest = std::ranges::min_element(lanes_, {}, &Lane::taken)->taken;
   for (; first_round_ < slowest; ++first_round_) cursors_.pop_front();
-  changed_.notify_all();
+  lock.unlock();
+  for (int i = first; i < last; ++i) has_work_[i].notify_one();
   return batches;
 }
 

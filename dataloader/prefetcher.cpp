@@ -11,8 +11,11 @@ namespace stoker::detail {
 namespace {
 
 /// Waking a thread takes microseconds, so cheap batches are handed out this much work at a time.
+constexpr std::chrono::microseconds portion_cost(320);
 /// More would push the batches that wait out of the cache.
-constexpr std::chrono::microseconds portion_cost(80);
+constexpr std::int64_t portion_bytes = 4 << 20;
+/// Measuring a batch's waits takes a microsecond, and a cheaper one cannot have waited much.
+constexpr std::chrono::microseconds measured_cost(80);
 constexpr std::int64_t largest_portion = 256;
 /// For a given number of workers: each has two portions, but no fewer batches than this, to ride
 /// out uneven costs.
@@ -78,8 +81,8 @@ bool Prefetcher::ask_of(Lane& lane, std::int64_t count) {
     workers_.resize(workers());
     if (tuner_ && workers_.count() < workers()) tuner_->limit_workers(workers_.count());
   }
-  Work work{{},    lane.plan,         first_ticket_ + std::ssize(ahead_),   lane.asked,
-            count, stop_.get_token(), tuner_ && batch_cost_ >= portion_cost};
+  Work work{{},    lane.plan,         first_ticket_ + std::ssize(ahead_),    lane.asked,
+            count, stop_.get_token(), tuner_ && batch_cost_ >= measured_cost};
   const auto helpers = std::min<std::int64_t>(workers(), rules_.batch_size);
   if (shares_batches() && helpers > 1) {
     work.shared = std::make_shared<SharedBatch>(
@@ -107,10 +110,11 @@ void Prefetcher::top_up() {
   const bool takes_turns = rules_.is_stream() || rules_.grouping() != nullptr;
   const auto affordable =
       takes_turns ? 1 : portion_cost / std::max(batch_cost_, Clock::duration(1));
-  const auto portion =
-      std::clamp<std::int64_t>(std::min(affordable, most / (2 * cores)), 1, largest_portion);
-  const auto window =
-      std::max(2 * portion * cores, (tuner_ ? tuner_->depth() : fixed_depth) * in_hand);
+  const auto portion = std::clamp<std::int64_t>(
+      std::min({affordable, portion_bytes / std::max<std::int64_t>(batch_bytes_, 1),
+                most / (2 * cores)}),
+      1, largest_portion);
+  const auto window = std::max(2 * portion, tuner_ ? tuner_->depth() : fixed_depth) * in_hand;
   while (std::ssize(ahead_) + portion <= std::min(window, most) && ask(portion, looks_ahead_)) {
   }
 }

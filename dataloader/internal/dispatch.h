@@ -51,7 +51,7 @@ class Dispatch {
   void deal(const std::stop_token& stop);
   bool put_round(const std::vector<AnyBatch>& round, const Cursor& after,
                  const std::stop_token& stop);
-  void carry(Lane& lane, const std::stop_token& stop);
+  void carry(std::size_t device, const std::stop_token& stop);
   const Lane* full_lane() const;
   /// What a device gets in place of its next batch, if anything.
   std::exception_ptr error_for(const Lane& lane) const;
@@ -62,7 +62,10 @@ class Dispatch {
   std::uint64_t pass_;
 
   mutable std::mutex mutex_;
-  std::condition_variable_any changed_;
+  // For the dealer, for each device's thread, and for the callers.
+  std::condition_variable_any has_room_;
+  std::vector<std::condition_variable_any> has_work_;
+  std::condition_variable has_answer_;
   std::vector<Lane> lanes_;
   std::deque<Cursor> cursors_;    // Before each round from `first_round_` on, and after the last.
   std::int64_t first_round_ = 0;  // Every device has taken those before it.

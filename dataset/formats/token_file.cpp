@@ -56,15 +56,16 @@ bool TokenFile::has_header(const fs::path& path) {
   return Header::of(head_of(RandomAccessFile(path.c_str()), Header::bytes)).width() > 0;
 }
 
-TokenFile::TokenFile(const fs::path& path, const std::string& type, bool stays_open)
-    : path_(path), absolute_path_(absolute(path)) {
+TokenFile::TokenFile(const fs::path& path, const std::string& type, std::size_t most_idle)
+    : path_(path), absolute_path_(absolute(path)), most_idle_(most_idle) {
+  idle_.reserve(most_idle);
   const std::map<std::string, std::int64_t> widths{
       {"", 0}, {"text", 1}, {"uint8", 1}, {"uint16", 2}, {"uint32", 4}};
   if (!widths.contains(type)) {
     fail("the token type is '{}', and must be uint8, uint16, uint32 or text", type);
   }
   width_ = widths.at(type);
-  const RandomAccessFile& file = file_.emplace(absolute_path_.c_str());
+  const RandomAccessFile file(path_.c_str());
   const std::string head = head_of(file, 1 << 16);
   if (Header::of(head).width() > 0) {
     take_header(head, file.size());
@@ -82,7 +83,6 @@ TokenFile::TokenFile(const fs::path& path, const std::string& type, bool stays_o
   } else {
     count_ = file.size() / width_;
   }
-  if (!stays_open) file_.reset();
 }
 
 void TokenFile::take_header(std::string_view head, std::int64_t bytes) {
@@ -116,20 +116,32 @@ void TokenFile::take_text(const std::string& head, std::int64_t bytes) {
   count_ = std::ssize(rewritten_.emplace(with_plain_line_ends(utf8_text(read_file(path_), path_))));
 }
 
-std::int64_t TokenFile::read(std::int64_t first, std::span<std::int64_t> tokens) const {
-  if (rewritten_) {
-    return widen<std::uint8_t>(reinterpret_cast<const std::byte*>(rewritten_->data()) + first,
-                               tokens);
+TokenFile::Reader::~Reader() {
+  // Never waiting for the lock is also what keeps a forked child from hanging.
+  const std::unique_lock lock(file_.mutex_, std::try_to_lock);
+  if (lock && opened_ && file_.idle_.size() < file_.most_idle_)
+    file_.idle_.push_back(std::move(opened_));
+}
+
+std::int64_t TokenFile::Reader::read(std::int64_t first, std::span<std::int64_t> tokens) {
+  if (const auto& text = file_.rewritten_) {
+    return widen<std::uint8_t>(reinterpret_cast<const std::byte*>(text->data()) + first, tokens);
   }
+  if (!opened_) {
+    if (const std::unique_lock lock(file_.mutex_, std::try_to_lock); lock && !file_.idle_.empty()) {
+      opened_ = std::move(file_.idle_.back());
+      file_.idle_.pop_back();
+    }
+  }
+  if (!opened_) opened_ = std::make_unique<RandomAccessFile>(file_.absolute_path_.c_str());
   const Scratch scratch;
-  const std::span stored(Scratch::take(std::ssize(tokens) * width_), tokens.size() * width_);
-  const auto offset = start_ + first * width_;
-  file_ ? file_->read(offset, stored)
-        : RandomAccessFile(absolute_path_.c_str()).read(offset, stored);
+  const auto width = file_.width_;
+  const std::span stored(Scratch::take(std::ssize(tokens) * width), tokens.size() * width);
+  opened_->read(file_.start_ + first * width, stored);
   StageLog::effort().bytes_read += std::ssize(stored);
-  return width_ == 1   ? widen<std::uint8_t>(stored.data(), tokens)
-         : width_ == 2 ? widen<std::uint16_t>(stored.data(), tokens)
-                       : widen<std::uint32_t>(stored.data(), tokens);
+  return width == 1   ? widen<std::uint8_t>(stored.data(), tokens)
+         : width == 2 ? widen<std::uint16_t>(stored.data(), tokens)
+                      : widen<std::uint32_t>(stored.data(), tokens);
 }
 
 }  // namespace stoker

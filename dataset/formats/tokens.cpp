@@ -15,8 +15,8 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t usual_context = 256;
 constexpr std::int64_t longest_context = 1 << 28;
-/// More files than this are opened for each read, so that they cannot use up the descriptors.
-constexpr std::size_t most_kept_open = 32;
+/// Descriptors, over all files of a dataset.
+constexpr std::size_t most_kept_open = 64;
 
 class TokenWindows final : public Source {
  public:
@@ -32,9 +32,10 @@ class TokenWindows final : public Source {
             const std::stop_token& stop) const override {
     thread_local std::vector<std::int64_t> tokens;
     tokens.resize(options_.context + 1);
+    TokenFile::Reader reader(*file_);
     for (std::size_t row = 0; row < indices.size() && !stop.stop_requested(); ++row) {
       try {
-        const auto highest = file_->read(indices[row] * options_.stride, tokens);
+        const auto highest = reader.read(indices[row] * options_.stride, tokens);
         if (options_.vocabulary > 0 && highest >= options_.vocabulary) {
           fail("it has the token {}, and the vocabulary has {}; is the token type right?", highest,
                options_.vocabulary);
@@ -56,7 +57,7 @@ class TokenWindows final : public Source {
     digest.add(options_.context).add(options_.stride).add(file_->count());
     std::vector<std::int64_t> tokens(std::min<std::int64_t>(file_->count(), 256));
     for (std::int64_t quarter = 0; quarter <= 4; ++quarter) {
-      file_->read((file_->count() - std::ssize(tokens)) * quarter / 4, tokens);
+      TokenFile::Reader(*file_).read((file_->count() - std::ssize(tokens)) * quarter / 4, tokens);
       digest.add_bytes(std::as_bytes(std::span(tokens)));
     }
     return digest.text();
@@ -83,7 +84,7 @@ Dataset open_windows(const std::set<fs::path>& paths, const OpenOptions& opening
   std::vector<Dataset> files;
   std::vector<std::string> too_short;
   for (const auto& path : paths) {
-    auto file = std::make_unique<TokenFile>(path, options.type, paths.size() <= most_kept_open);
+    auto file = std::make_unique<TokenFile>(path, options.type, most_kept_open / paths.size());
     if (file->count() <= options.context) {
       too_short.push_back(
           fmt::format("{} has {} tokens, and a window with its last target takes {}", path.string(),

@@ -71,7 +71,17 @@ TEST_CASE("your own sampler is called once an epoch, when that epoch begins") {
                                  }});
   CHECK(loader.size() == 2);
   CHECK(next_epoch(loader) == Integers{8, 8, 8});
-  CHECK(calls == Integers{0, 3, 2, 4, 1, 2, 2, 0});
+  CHECK(calls == Integers{0});
+  CHECK(next_epoch(loader) == Integers{7, 7, 7, 7});
+  CHECK_ERROR(loader.begin(), "the sampler gave the index 9, and there are 9 samples");
+}
+
+TEST_CASE("samplers, mixtures, streams and groups keep the order that a seed gives") {
+  // Pinned, since saved states depend on it.
+  CHECK(drawn(9, random_sampler({.samples = 5})) == Integers{5, 1, 0, 0, 3});
+  CHECK(drawn(5, weighted_sampler({1, 2, 3, 4, 5})) == Integers{2, 4, 4, 1, 1});
+  DataLoader mixed(mix({Numbers{3}, Numbers{5}}, {1, 1}));
+  CHECK(next_epoch(mixed) == Integers{0, 3, 2, 4, 1, 2, 2, 0});
   DataLoader buffered(counting(8), {.shuffle = true, .shuffle_buffer = 3});
   CHECK(next_epoch(buffered) == Integers{2, 0, 3, 5, 1, 7, 6, 4});
   const Threads one(1);
@@ -83,16 +93,6 @@ TEST_CASE("your own sampler is called once an epoch, when that epoch begins") {
   DataLoader grouped(map(Numbers{8}, [](auto i) { return Integers(1 + i % 4, i); }), firsts,
                      {.shuffle = true, .sequences = Sequences{.token_budget = 4}});
   CHECK(next_epoch(grouped) == Integers{2, 5, 1, 3, 7, 4, 0, 6});
-  CHECK(next_epoch(loader) == Integers{7, 7, 7, 7});
-  CHECK_ERROR(loader.begin(), "the sampler gave the index 9, and there are 9 samples");
-}
-
-TEST_CASE("samplers, mixtures, streams and groups keep the order that a seed gives") {
-  // Pinned, since saved states depend on it.
-  CHECK(drawn(9, random_sampler({.samples = 5})) == Integers{5, 1, 0, 0, 3});
-  CHECK(drawn(5, weighted_sampler({1, 2, 3, 4, 5})) == Integers{2, 4, 4, 1, 1});
-  DataLoader mixed(mix({Numbers{3}, Numbers{5}}, {1, 1}));
-  CHECK(next_epoch(mixed) == Integers{0});
 }
 
 TEST_CASE("a mixture keeps its shares throughout, and reshuffles a source only when it is spent") {
