@@ -29,6 +29,10 @@ target_link_libraries(stoker_loader
 target_include_directories(stoker_loader SYSTEM
   PRIVATE ${STOKER_DLPACK_INCLUDE} ${STOKER_STB_INCLUDE} ${STOKER_XXHASH_INCLUDE})
 
+# Their private names clash with their neighbours'.
+set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp 
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 stoker_add_library(stoker FOLDERS train)
 target_link_libraries(stoker_stoker PUBLIC stoker::loader PRIVATE fmt::fmt)
 

@@ -33,6 +33,7 @@ target_link_libraries(stoker_cuda PRIVATE
   stoker::loader fmt::fmt CUDA::cudart_static CUDA::cublasLt ${STOKER_CUDNN_LIBRARY})
 target_link_options(stoker_cuda PRIVATE LINKER:--no-undefined)
 set_target_properties(stoker_cuda PROPERTIES
+  UNITY_BUILD OFF
   CUDA_STANDARD 20
   CUDA_EXTENSIONS OFF
   CXX_VISIBILITY_PRESET hidden

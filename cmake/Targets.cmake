@@ -23,7 +23,8 @@ function(stoker_configure target)
   endif()
   if(STOKER_SANITIZE)
     list(APPEND flags -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -g1 -O1
-                      -fno-omit-frame-pointer -Wno-tsan -D_GLIBCXX_ASSERTIONS)
+                      -fno-omit-frame-pointer -Wno-tsan -Wno-subobject-linkage
+                      -D_GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${STOKER_SANITIZE})
   elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     list(APPEND flags -O3)  # A parent project that chose no build type still gets quick kernels.
@@ -38,7 +39,16 @@ function(stoker_configure target)
     # Otherwise CMake pads the path with empty entries, which search the working directory.
     BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH $ORIGIN
-    INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH_USE_LINK_PATH ON
+    UNITY_BUILD_MODE GROUP)
+  # Under CMAKE_UNITY_BUILD, which the linter and the sanitizers use, each folder is one unit.
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
 endfunction()
 
 # Adds stoker::NAME from every source under FOLDERS, but for those of optional modules.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace stoker::detail {
 
@@ -13,6 +14,10 @@ struct Cursor {
   std::int64_t position = 0;
   std::int64_t groups = 0;
   std::int64_t order_hash = 0;
+  /// Of the lengths that the window was grouped by, and the places in it of the samples that could
+  /// not be measured. With these, it is grouped alike after those samples were mended.
+  std::int64_t lengths_hash = 0;
+  std::vector<std::int64_t> unmeasured = {};
 
   bool operator==(const Cursor&) const = default;
 };

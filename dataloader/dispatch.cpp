@@ -9,7 +9,8 @@ Dispatch::Dispatch(Engine& engine, const std::vector<Target>& targets,
       options_(options),
       pass_(engine.begin_pass()),
       has_work_(targets.size()),
-      cursors_{engine.delivered()} {
+      cursors_{engine.delivered()},
+      statistics_(engine.statistics()) {
   for (std::size_t i = 0; i < targets.size(); ++i) lanes_.push_back({targets[i], taken[i]});
   threads_.emplace_back([this](const std::stop_token& stop) { deal(stop); });
   for (std::size_t i = 0; i < lanes_.size(); ++i) {
@@ -41,7 +42,14 @@ void Dispatch::deal(const std::stop_token& stop) {
         end = std::get<Done>(message);
       }
     }
-    if (end && !end->error && options_.tail == Tail::Drop) round.clear();
+    if (end && !end->error && options_.tail == Tail::Drop) {
+      if (!round.empty() && after.step == std::ssize(round)) {
+        end->error = std::make_exception_ptr(Error(
+            fmt::format("dropping the tail leaves nothing: an epoch has {} batches for {} devices",
+                        round.size(), lanes_.size())));
+      }
+      round.clear();
+    }
     if (end && !end->error && options_.tail == Tail::Repeat && !round.empty()) {
       for (std::size_t i = 0; round.size() < lanes_.size(); ++i) round.push_back(round[i]);
     }
@@ -49,6 +57,7 @@ void Dispatch::deal(const std::stop_token& stop) {
   }
   const std::scoped_lock lock(mutex_);
   end_ = end;
+  statistics_ = engine_.statistics();
   has_answer_.notify_all();
 }
 
@@ -61,6 +70,8 @@ bool Dispatch::put_round(const std::vector<AnyBatch>& round, const Cursor& after
     if (number >= lanes_[i].taken) lanes_[i].on_host.push_back(round[i]);
   }
   cursors_.push_back(after);
+  last_move_ = Clock::now();
+  statistics_ = engine_.statistics();
   const bool is_held_up =
       std::ranges::any_of(lanes_, [](const Lane& lane) { return lane.error != nullptr; });
   lock.unlock();
@@ -83,6 +94,7 @@ void Dispatch::carry(std::size_t device, const std::stop_token& stop) {
       lock.lock();
       lane.on_device.push_back(std::move(sent));
       lane.on_host.pop_front();
+      last_move_ = Clock::now();
     } catch (...) {
       if (!lock) lock.lock();
       lane.error = std::current_exception();
@@ -124,37 +136,74 @@ void Dispatch::throw_if_stalled(std::span<const Lane> wanted) const {
   }
 }
 
+void Dispatch::wait_for(std::span<const Lane> wanted, std::unique_lock<std::mutex>& lock) {
+  const auto is_ready = [&](const Lane& lane) {
+    if (const auto error = error_for(lane)) std::rethrow_exception(error);
+    return !lane.is_claimed && (!lane.on_device.empty() || (lane.on_host.empty() && end_));
+  };
+  const auto patience = std::chrono::duration_cast<Clock::duration>(options_.timeout);
+  for (auto since = Clock::now(); !is_stopped_ && !std::ranges::all_of(wanted, is_ready);) {
+    since = std::max(since, last_move_);
+    if (patience == Clock::duration::zero()) {
+      has_answer_.wait(lock);
+    } else if (Clock::now() < since + patience) {
+      has_answer_.wait_until(lock, since + patience);
+    } else {
+      throw_if_stalled(wanted);
+      since = Clock::now();
+    }
+  }
+}
+
+/// The lock is let go meanwhile, since a back end's fence may wait on the host.
+void Dispatch::deliver(std::span<Lane> wanted, std::unique_lock<std::mutex>& lock) {
+  for (Lane& lane : wanted) lane.is_claimed = true;
+  std::exception_ptr error;
+  for (Lane& lane : wanted) {
+    if (error || lane.on_device.empty() || lane.first_is_delivered || !lane.target.courier.deliver)
+      continue;
+    AnyBatch& batch = lane.on_device.front();
+    lock.unlock();
+    try {
+      lane.target.courier.deliver(batch);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    lock.lock();
+    lane.first_is_delivered = !error;
+  }
+  for (Lane& lane : wanted) lane.is_claimed = false;
+  has_answer_.notify_all();
+  if (error) std::rethrow_exception(error);
+}
+
 std::optional<std::vector<AnyBatch>> Dispatch::take(int first, int last) {
   const auto wanted = std::span(lanes_).subspan(first, last - first);
   std::unique_lock lock(mutex_);
-  const auto is_ready = [&](const Lane& lane) {
-    if (const auto error = error_for(lane)) std::rethrow_exception(error);
-    return !lane.on_device.empty() || (lane.on_host.empty() && end_);
-  };
-  while (!is_stopped_ && !std::ranges::all_of(wanted, is_ready)) {
-    if (options_.timeout.count() == 0) {
-      has_answer_.wait(lock);
-    } else if (has_answer_.wait_for(lock, options_.timeout) == std::cv_status::timeout &&
-               !std::ranges::all_of(wanted, is_ready)) {
-      throw_if_stalled(wanted);
-    }
-  }
+  wait_for(wanted, lock);
+  if (!is_stopped_) deliver(wanted, lock);
   if (is_stopped_) return std::nullopt;
 
-  std::vector<AnyBatch> batches(wanted.size());
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    Lane& lane = wanted[i];
+  std::vector<AnyBatch> batches;
+  for (Lane& lane : wanted) {
     lane.has_seen_end = lane.on_device.empty();
     if (lane.has_seen_end) continue;
-    batches[i] = std::move(lane.on_device.front());
+    batches.push_back(std::move(lane.on_device.front()));
     lane.on_device.pop_front();
+    lane.first_is_delivered = false;
     ++lane.taken;
   }
   const auto slowest = std::ranges::min_element(lanes_, {}, &Lane::taken)->taken;
   for (; first_round_ < slowest; ++first_round_) cursors_.pop_front();
+  last_move_ = Clock::now();
   lock.unlock();
   for (int i = first; i < last; ++i) has_work_[i].notify_one();
   return batches;
+}
+
+LoaderStatistics Dispatch::statistics() const {
+  const std::scoped_lock lock(mutex_);
+  return statistics_;
 }
 
 std::pair<Cursor, std::vector<std::int64_t>> Dispatch::position() const {

@@ -8,6 +8,14 @@
 
 namespace stoker::detail {
 
+namespace {
+
+void print_skipped(const SampleError& error) {
+  fmt::print(stderr, "stoker: skipped {}\n", error.what());
+}
+
+}  // namespace
+
 void check_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > most_samples) {
     fail("the epoch is {} and must be from 0 to {}", epoch, most_samples);
@@ -44,23 +52,25 @@ struct Engine::State {
     prefetcher.next_epoch();
   }
 
-  /// Tells of a batch's skipped samples, and throws if they are too many.
-  void report(const std::vector<std::exception_ptr>& errors, const Progress& reached) {
+  /// Adds a step's skipped samples to `count` and tells of each. Throws if they are too many.
+  void count_skipped(const Envelope& envelope, std::int64_t& count,
+                     const std::function<void(const SampleError&)>& tell) const {
     constexpr std::int64_t least_stream = 1000;  // Or a first bad item would be a share of 1.
+    if (!envelope.notes) return;
+    const Progress& reached = std::get<0>(envelope.message).progress;
     const auto most = rules->most_skipped(
         rules->is_stream() ? std::max(reached.items_done, least_stream) : reached.items_total);
-    for (const auto& error : errors) {
+    for (const auto& error : envelope.notes->skipped) {
       try {
         std::rethrow_exception(error);
       } catch (const SampleError& bad) {
-        if (++skipped > most) {
+        if (++count > most) {
           std::throw_with_nested(
               Error(fmt::format("too many bad samples: {} may be skipped in an epoch (see "
                                 "max_bad_share), and one more is {}",
                                 most, bad.what())));
         }
-        rules->options.on_skip ? rules->options.on_skip(bad)
-                               : fmt::print(stderr, "stoker: skipped {}\n", bad.what());
+        tell(bad);
       }
     }
   }
@@ -71,12 +81,14 @@ struct Engine::State {
       Message<AnyBatch> message = std::move(envelope->message);
       const auto* batch = std::get_if<Batch<AnyBatch>>(&message);
       if (batch == nullptr) return message;
-      if (envelope->notes) report(envelope->notes->skipped, batch->progress);
-      const auto after = envelope->after;
+      if (envelope->notes)
+        count_skipped(*envelope, skipped,
+                      rules->options.on_skip ? rules->options.on_skip : print_skipped);
+      auto after = std::move(envelope->after);
       if (after) meter.count(*envelope, prefetcher.waited());
       prefetcher.pop();
       if (!after) continue;
-      delivered = *after;
+      delivered = std::move(*after);
       progress = batch->progress;
       last_worker = batch->worker;
       if (batch->batch) return message;
@@ -123,7 +135,7 @@ Engine::State& Engine::live() const {
 
 const Blueprint& Engine::blueprint() const { return state_->blueprint; }
 const Pipeline& Engine::pipeline() const { return *state_->rules->pipeline; }
-Mode Engine::mode() const { return state_->rules->trains ? Mode::Train : Mode::Eval; }
+const Rules& Engine::rules() const { return *state_->rules; }
 std::int64_t Engine::batches() const { return live().planner.count(state_->epoch()).batches; }
 std::int64_t Engine::items() const { return live().planner.count(state_->epoch()).samples; }
 int Engine::workers() const { return state_->prefetcher.workers(); }
@@ -157,11 +169,11 @@ void Engine::set_epoch(std::int64_t epoch) {
 
 std::string Engine::state_at(const Cursor& cursor) const { return state_->format().write(cursor); }
 
-Cursor Engine::cursor_in(std::string_view state) const { return state_->format().read(state); }
+void Engine::go_to(const Cursor& cursor) { live().go_to(cursor); }
 
 void Engine::load_state(std::string_view text) {
   auto& s = live();
-  const Cursor cursor = cursor_in(text);
+  const Cursor cursor = s.format().read(text);
   s.planner.forget();
   if (cursor.step > 0) s.planner.plan(cursor);  // It throws if the cursor does not fit.
   s.go_to(cursor);
@@ -174,7 +186,7 @@ std::shared_ptr<Engine> Engine::to_device(Device device) const {
 }
 
 std::shared_ptr<Engine> Engine::slice(std::int64_t start, std::int64_t stop) const {
-  const Rules& rules = *state_->rules;
+  const Rules& rules = this->rules();
   if (rules.is_stream() || rules.sampler != nullptr) {
     fail("a loader with a stream, a sampler or a mixture cannot be sliced; slice its data instead");
   }
@@ -225,7 +237,11 @@ Message<AnyBatch> Engine::receive() {
 const AnyBatch& Engine::peek() {
   auto& s = live();
   // A pass that was restored may have nothing left.
-  const Envelope* envelope = s.prefetcher.peek(s.in_pass || s.next.step > 0);
+  std::int64_t passed_over = 0;
+  const Envelope* envelope =
+      s.prefetcher.peek(s.in_pass || s.next.step > 0, [&](const Envelope& empty) {
+        s.count_skipped(empty, passed_over, [](const SampleError&) {});
+      });
   if (envelope == nullptr) fail("there is no batch to peek at: this rank gets no samples");
   if (const auto* done = std::get_if<Done>(&envelope->message)) std::rethrow_exception(done->error);
   return std::get<Batch<AnyBatch>>(envelope->message).batch;

@@ -11,6 +11,8 @@ namespace stoker::detail {
 /// Throws if it is negative or absurdly large.
 void check_epoch(std::int64_t epoch);
 
+struct Rules;
+
 /// The part of `DataLoader` that is no template: passes, epochs and state. Programs use
 /// `DataLoader`, whose methods of the same names say what these do.
 class Engine {
@@ -22,7 +24,7 @@ class Engine {
 
   const Blueprint& blueprint() const;
   const Pipeline& pipeline() const;
-  Mode mode() const;
+  const Rules& rules() const;
   std::int64_t batches() const;
   std::int64_t items() const;
   int workers() const;
@@ -34,10 +36,11 @@ class Engine {
   const Cursor& next_start() const;
   const Cursor& delivered() const;
   void set_epoch(std::int64_t epoch);
-  /// Any thread may call these two at any time.
+  /// Any thread may call this at any time.
   std::string state_at(const Cursor& cursor) const;
-  Cursor cursor_in(std::string_view state) const;
+
   void load_state(std::string_view text);
+  void go_to(const Cursor& cursor);
 
   std::shared_ptr<Engine> to_device(Device device) const;
   std::shared_ptr<Engine> slice(std::int64_t start, std::int64_t stop) const;

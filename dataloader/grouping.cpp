@@ -80,4 +80,15 @@ std::vector<Group> group_by_length(std::span<const std::int64_t> lengths, const 
   return groups;
 }
 
+void set_apart(std::vector<Group>& groups, std::int64_t place) {
+  for (auto& [members, packed_rows] : groups) {
+    const auto row = std::ranges::find(members, place) - members.begin();
+    if (row == std::ssize(members) || members.size() == 1) continue;
+    members.erase(members.begin() + row);
+    if (!packed_rows.empty()) packed_rows.erase(packed_rows.begin() + row);
+    groups.push_back({{place}, Places(packed_rows.empty() ? 0 : 1)});
+    return;
+  }
+}
+
 }  // namespace stoker::detail

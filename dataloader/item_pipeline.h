@@ -104,7 +104,7 @@ struct ItemSource<Stream<T>> {
 
   static Pipeline::Traits traits() { return {}; }
   static Reader reader(const HeldItems* held, Hand& /*hand*/) { return {held}; }
-  static std::string fingerprint() { return {}; }
+  std::string fingerprint() const { return stream.fingerprint; }
 };
 
 template <class D, class B>

@@ -11,10 +11,10 @@ std::int64_t Job::start(EpochPlan& plan, std::int64_t number, bool is_shared, Ha
   step_.in_parts = is_shared || goes_row_by_row_;
   outcomes_.assign(rules_.skips() ? step_.rows() : 0, {});
   // A stream's pipeline can make no draft until it has seen one good item.
-  const bool is_hopeless =
-      step_.window && std::ranges::all_of(step_.window->samples, [](const auto& sample) {
-        return sample.fault != nullptr;
-      });
+  const bool is_hopeless = step_.window && step_.window->spares.empty() &&
+                           std::ranges::all_of(step_.window->samples, [](const auto& sample) {
+                             return sample.fault != nullptr;
+                           });
   if (step_.rows() > 0 && !is_hopeless) draft_ = rules_.pipeline->draft(step_);
   return step_.rows();
 }

@@ -34,7 +34,7 @@ struct DeviceFeed::State {
            options.host_buffer, options.device_prefetch);
     }
     check_timeout(options.timeout);
-    options.tail = options.tail.value_or(engine.mode() == Mode::Train ? Tail::Repeat : Tail::Keep);
+    options.tail = options.tail.value_or(engine.rules().trains ? Tail::Repeat : Tail::Keep);
     for (const Device device : devices)
       targets.push_back({device, engine.pipeline().courier(device)});
   }
@@ -43,6 +43,24 @@ struct DeviceFeed::State {
   void stop() {
     ++incarnation;
     if (dispatch) std::exchange(dispatch, nullptr)->stop();
+  }
+
+  std::pair<Cursor, std::vector<std::int64_t>> position() const {
+    return dispatch ? dispatch->position() : std::pair(engine.next_start(), taken);
+  }
+
+  void go_to(const Cursor& cursor, std::vector<std::int64_t> taken_since) {
+    epoch = cursor.epoch;
+    taken = std::move(taken_since);
+    engine.go_to(cursor);
+  }
+
+  /// All that decides which samples are a device's next batches, beside the loader's state.
+  std::string dealing() const {
+    constexpr std::array tails{"kept", "repeated", "dropped"};
+    return fmt::format("{} devices, {} ranks, steps of {} samples and the tail {}", targets.size(),
+                       engine.rules().world, engine.rules().step_size,
+                       tails.at(static_cast<int>(options.tail.value_or(Tail::Keep))));
   }
 
   Engine engine;
@@ -89,15 +107,14 @@ std::vector<AnyBatch> DeviceFeed::next(Incarnation incarnation, std::optional<in
   const auto dispatch = s.dispatch;
   lock.unlock();
 
-  auto sent = dispatch->take(first, shard ? first + 1 : devices);
-  if (!sent) refuse_stale_handle();
-  std::vector<AnyBatch> batches;
-  for (std::size_t i = 0; i < sent->size(); ++i) {
-    if (!(*sent)[i]) continue;
-    AnyBatch& batch = batches.emplace_back(std::move((*sent)[i]));
-    if (const auto& deliver = s.targets[first + i].courier.deliver) deliver(batch);
-  }
-  return batches;
+  auto batches = dispatch->take(first, shard ? first + 1 : devices);
+  if (!batches) refuse_stale_handle();
+  return std::move(*batches);
+}
+
+LoaderStatistics DeviceFeed::statistics() const {
+  const std::scoped_lock lock(live().mutex);
+  return state_->dispatch ? state_->dispatch->statistics() : state_->engine.statistics();
 }
 
 std::uint64_t DeviceFeed::incarnation() const {
@@ -123,25 +140,28 @@ void DeviceFeed::restart(std::optional<std::int64_t> epoch) {
 std::string DeviceFeed::state() const {
   auto& s = live();
   const std::scoped_lock lock(s.mutex);
-  const auto [cursor, taken] =
-      s.dispatch ? s.dispatch->position() : std::pair(s.engine.next_start(), s.taken);
-  return FeedState{s.engine.state_at(cursor), taken}.write();
+  const auto [cursor, taken] = s.position();
+  return FeedState{s.engine.state_at(cursor), taken, s.dealing()}.write();
 }
 
 void DeviceFeed::load_state(std::string_view text) {
   auto& s = live();
   FeedState saved = FeedState::read(text);
-  if (saved.taken.size() != s.targets.size() && std::ranges::max(saved.taken) > 0) {
-    fail("this state is of {} devices that had not taken equally many batches, and there are {}",
-         saved.taken.size(), s.targets.size());
+  if (std::ranges::max(saved.taken) > 0 &&
+      (saved.dealing != s.dealing() || saved.taken.size() != s.targets.size())) {
+    fail(
+        "in this state the devices had not taken equally many batches, so it needs {}; this "
+        "iterator has {}",
+        saved.dealing, s.dealing());
   }
   const std::scoped_lock lock(s.mutex);
-  s.engine.cursor_in(saved.loader);  // A state that is refused leaves the pass running.
+  if (s.dispatch) s.dispatch->stop();  // So that the position is the last.
+  const auto [cursor, taken] = s.position();
   s.stop();
+  s.go_to(cursor, taken);  // Where it stays if the state is refused.
   s.engine.load_state(saved.loader);
-  s.epoch = s.engine.next_start().epoch;
   saved.taken.resize(s.targets.size());
-  s.taken = std::move(saved.taken);
+  s.go_to(s.engine.next_start(), std::move(saved.taken));
 }
 
 }  // namespace stoker::detail

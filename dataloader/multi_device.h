@@ -40,6 +40,7 @@ class DeviceFeed {
   std::vector<AnyBatch> next(Incarnation incarnation, std::optional<int> shard);
   std::uint64_t incarnation() const;
   std::int64_t epoch() const;
+  LoaderStatistics statistics() const;
   void restart(std::optional<std::int64_t> epoch);
   std::string state() const;
   void load_state(std::string_view text);
@@ -108,14 +109,18 @@ class MultiDeviceIterator {
   std::optional<std::vector<T>> next_all() { return latest_.next_all(); }
   Handle handle() const { return {latest_.feed_, latest_.feed_->incarnation()}; }
 
+  /// Of the batches that have reached the buffers, which is also when skipped samples are told of.
+  LoaderStatistics statistics() const { return latest_.feed_->statistics(); }
   std::int64_t epoch() const { return latest_.feed_->epoch(); }
   /// Goes to `epoch`, as `set_epoch` does. By default that is the next, unless no batch of this one
-  /// was asked for. Calls that are waiting throw.
+  /// was asked for. Calls that are waiting throw. Like the destructor, it waits for transfers under
+  /// way.
   void restart(std::optional<std::int64_t> epoch = std::nullopt) { latest_.feed_->restart(epoch); }
 
   /// What each device has taken, as JSON. If they have taken equally many, it loads on any number
   /// of devices.
   std::string state() const { return latest_.feed_->state(); }
+  /// It ends earlier handles. If the state is refused, the iterator stays where it was.
   void load_state(std::string_view text) { latest_.feed_->load_state(text); }
 
  private:

@@ -23,6 +23,22 @@ struct Hand {
   std::shared_ptr<void> own = {};  // The pipeline's to set, and kept for the worker's life.
 };
 
+template <class T>
+T value_of(const AnyItem& item) {
+  return (*static_cast<const std::function<T()>*>(item.get()))();
+}
+
+/// Also keeps the value in `item`, so that its maps do not run again. Errors are `SampleError`s.
+template <class T>
+T settled_value_of(AnyItem& item, std::int64_t index) {
+  try {
+    item = ready(value_of<T>(item));
+    return value_of<T>(item);
+  } catch (...) {
+    rethrow_for_sample(index);
+  }
+}
+
 /// Items that were taken from a stream, by their numbers in it.
 class HeldItems {
  public:
@@ -30,17 +46,11 @@ class HeldItems {
 
   template <class T>
   T get(std::int64_t index) const {
-    return (*static_cast<const std::function<T()>*>(items_[place_of(index)].second.get()))();
+    return value_of<T>(items_[place_of(index)].second);
   }
-  /// Also keeps it, so that its maps do not run again. Errors are `SampleError`s.
   template <class T>
   T get_and_keep(std::int64_t index) {
-    try {
-      items_[place_of(index)].second = ready(get<T>(index));
-      return get<T>(index);
-    } catch (...) {
-      rethrow_for_sample(index);
-    }
+    return settled_value_of<T>(items_[place_of(index)].second, index);
   }
 
  private:
@@ -89,11 +99,8 @@ class Pipeline {
   const Traits& traits() const { return traits_; }
 
   virtual AnyReader open_stream(std::int64_t epoch) const = 0;
-  /// Is shown a stream's items in order, until it gives true: for one that it learns from.
-  virtual bool learn_from(const std::shared_ptr<HeldItems>& /*held*/,
-                          std::int64_t /*index*/) const {
-    return true;
-  }
+  /// Is shown a stream's items in order, until one gives no `SampleError`.
+  virtual void learn_from(AnyItem& /*item*/, std::int64_t /*index*/) const {}
   /// `held` is null but for a stream.
   virtual std::int64_t length(std::int64_t index, HeldItems* held, Hand& hand) const = 0;
   /// The assignment must outlive it.

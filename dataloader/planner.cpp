@@ -36,9 +36,7 @@ Order shuffled(const Order& order, Random random) {
 }  // namespace
 
 Planner::Planner(std::shared_ptr<const Rules> rules) : rules_(std::move(rules)) {
-  if (rules_->grouping() != nullptr && !rules_->is_stream()) {
-    lengths_ = std::make_shared<LengthTable>(rules_->first_index + rules_->samples);
-  }
+  forget();
   if (may_look_ahead()) order_of(0);
 }
 
@@ -47,7 +45,11 @@ bool Planner::may_look_ahead() const {
 }
 
 void Planner::forget() {
-  if (!may_look_ahead()) order_.first = count_.first = -1;
+  if (!may_look_ahead()) order_.first = -1;
+  count_.first = -1;
+  if (rules_->grouping() != nullptr && !rules_->is_stream()) {
+    lengths_ = std::make_shared<LengthTable>(rules_->first_index + rules_->samples);
+  }
 }
 
 const Order& Planner::order_of(std::int64_t epoch) {

@@ -190,9 +190,11 @@ void Prefetcher::pop() {
   top_up();
 }
 
-Envelope* Prefetcher::peek(bool beyond) {
+Envelope* Prefetcher::peek(bool beyond, const std::function<void(const Envelope&)>& pass_over) {
   for (std::int64_t place = 0; place < std::ssize(ahead_) || ask(1, beyond); ++place) {
-    if (Envelope& envelope = wait_for(place, {}); !envelope.is_empty()) return &envelope;
+    Envelope& envelope = wait_for(place, {});
+    if (!envelope.is_empty()) return &envelope;
+    pass_over(envelope);
   }
   return nullptr;
 }

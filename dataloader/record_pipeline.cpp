@@ -106,7 +106,12 @@ class DatasetPipeline final : public RecordPipeline {
     return std::make_unique<RecordDraft>(recipe_, assignment, std::nullopt);
   }
 
-  std::string fingerprint() const override { return recipe_.dataset().fingerprint(); }
+  std::string fingerprint() const override {
+    std::string text = recipe_.dataset().fingerprint();
+    for (const int plane : recipe_.dataset().source().schema().planes)
+      text += fmt::format(" plane {}", plane);
+    return text;
+  }
   std::string name(std::int64_t index) const override { return recipe_.dataset().name(index); }
   std::vector<Field> stored_fields() const override { return recipe_.dataset().fields(); }
   void add_statistics(LoaderStatistics& statistics) const override {
@@ -142,17 +147,16 @@ class StreamPipeline final : public RecordPipeline {
 
   AnyReader open_stream(std::int64_t epoch) const override { return stream_.open(epoch); }
 
-  bool learn_from(const std::shared_ptr<HeldItems>& held, std::int64_t index) const override {
-    if (learned() != nullptr) return true;
+  void learn_from(AnyItem& item, std::int64_t index) const override {
+    if (learned() != nullptr) return;
     const Items<Record> first(Items<Record>::Parts{
-        index + 1, [record = held->get_and_keep<Record>(index)](auto&&...) { return record; }});
+        index + 1, [record = settled_value_of<Record>(item, index)](auto&&...) { return record; }});
     BatchSettings settings = settings_;
     settings.first_index = index;
     auto made =
         std::make_unique<BatchRecipe>(dataset_of(schema_like(first, index), first), settings);
     const std::scoped_lock lock(mutex_);
     if (!recipe_) recipe_ = std::move(made);
-    return true;
   }
 
   std::int64_t length(std::int64_t index, HeldItems* held, Hand& /*hand*/) const override {
@@ -169,7 +173,7 @@ class StreamPipeline final : public RecordPipeline {
     return std::make_unique<RecordDraft>(recipe(), assignment, dataset_of(std::move(schema), held));
   }
 
-  std::string fingerprint() const override { return {}; }
+  std::string fingerprint() const override { return stream_.fingerprint; }
 
  private:
   const BatchRecipe* learned() const {

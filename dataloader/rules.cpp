@@ -19,7 +19,7 @@ void warn_of_missing_ranks() {
   }
 }
 
-const LoaderOptions& checked(const LoaderOptions& options) {
+LoaderOptions checked(LoaderOptions options) {
   if (options.batch_size < 1) fail("the batch size is {} and must be positive", options.batch_size);
   if (options.shuffle_buffer < 1) {
     fail("the shuffle buffer's size is {} and must be positive", options.shuffle_buffer);

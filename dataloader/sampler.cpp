@@ -72,15 +72,15 @@ std::shared_ptr<const SamplerRules> Sampler::own(Function function) {
   const auto order = [call = std::move(function)](const OrderRequest& request) {
     Random random = draws_of(request);
     auto indices = call(request.epoch, random);
-    std::uint64_t hash = indices.size();
+
     for (const auto index : indices) {
       if (index < 0 || index >= request.samples) {
         fail("the sampler gave the index {}, and there are {} samples", index, request.samples);
       }
-      hash = scramble(hash + index);
     }
+    const auto hash = hash_for_state(indices);
     Order listing = listed_order(std::move(indices));
-    listing.hash = static_cast<std::int64_t>(hash >> 11);  // Any reader of JSON keeps 53 bits.
+    listing.hash = hash;
     return listing;
   };
   return std::make_shared<const SamplerRules>(SamplerRules{"your own sampler", order, true});

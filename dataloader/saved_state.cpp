@@ -12,12 +12,13 @@ constexpr int version = 1;
 constexpr const char* loader_kind = "stoker loader state";
 constexpr const char* feed_kind = "stoker multi-device state";
 
-constexpr std::array<std::pair<const char*, std::int64_t Cursor::*>, 5> cursor_keys{{
+constexpr std::array<std::pair<const char*, std::int64_t Cursor::*>, 6> cursor_keys{{
     {"epoch", &Cursor::epoch},
     {"step", &Cursor::step},
     {"position", &Cursor::position},
     {"groups", &Cursor::groups},
     {"order_hash", &Cursor::order_hash},
+    {"lengths_hash", &Cursor::lengths_hash},
 }};
 
 /// Names and fingerprints need not be UTF-8, and JSON must be.
@@ -27,7 +28,7 @@ std::string dump(const Json& json) {
 
 template <class Read>
 auto read_json(std::string_view text, const char* kind, const Read& read) {
-  constexpr std::size_t longest = 1 << 20;
+  constexpr std::size_t longest = 16 << 20;
   constexpr int deepest = 8;
   if (text.size() > longest) fail("this is no {}: it has {} bytes", kind, text.size());
   try {
@@ -90,6 +91,7 @@ StateFormat::StateFormat(const Rules& rules) {
 std::string StateFormat::write(const Cursor& cursor) const {
   Json json{{"format", loader_kind}, {"version", version}};
   for (const auto& [key, member] : cursor_keys) json[key] = cursor.*member;
+  json["unmeasured"] = cursor.unmeasured;
   for (const auto& [key, value] : data_) json["data"][key] = value;
   for (const auto& [key, value] : settings_) json["settings"][key] = value;
   return dump(json);
@@ -108,6 +110,8 @@ Cursor StateFormat::read(std::string_view text) const {
     }
     Cursor cursor;
     for (const auto& [key, member] : cursor_keys) cursor.*member = count_in(json.at(key), key);
+    for (const Json& place : json.at("unmeasured"))
+      cursor.unmeasured.push_back(count_in(place, "unmeasured sample"));
     if (cursor.step == 0 && cursor != Cursor{cursor.epoch})
       fail("the state is damaged: it has a position and no step");
     return cursor;
@@ -118,12 +122,13 @@ std::string FeedState::write() const {
   return dump({{"format", feed_kind},
                {"version", version},
                {"taken", taken},
+               {"dealing", dealing},
                {"loader", Json::parse(loader)}});
 }
 
 FeedState FeedState::read(std::string_view text) {
   return read_json(text, feed_kind, [](const Json& json) {
-    FeedState state{dump(json.at("loader"))};
+    FeedState state{dump(json.at("loader")), {}, json.at("dealing")};
     for (const Json& count : json.at("taken"))
       state.taken.push_back(count_in(count, "count of batches"));
     if (std::ranges::count(state.taken, 0) == 0)

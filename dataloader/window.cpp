@@ -11,16 +11,7 @@ namespace {
 /// Above this many samples, lengths are not remembered.
 constexpr std::int64_t largest_table = 1 << 28;
 
-/// Gives what `action` gives, or false after noting a `SampleError` as the sample's fault.
-template <class Action>
-bool noting_fault(Window::Sample& sample, const Action& action) {
-  try {
-    return action();
-  } catch (const SampleError&) {
-    sample.fault = std::current_exception();
-    return false;
-  }
-}
+constexpr std::size_t most_spares = 16;
 
 }  // namespace
 
@@ -74,49 +65,69 @@ Window WindowReader::next(std::int64_t size, Hand& hand) {
 void WindowReader::open_stream(const std::stop_token& stop) {
   reader_ = rules_.pipeline->open_stream(epoch_);
   for (std::int64_t passed = 0; passed < position_ && !stop.stop_requested(); ++passed) {
-    if (!draw(stop).second) {
+    if (!draw(stop).item) {
       fail("the state is {} items into the stream, and it has ended after {}", position_, passed);
     }
   }
 }
 
-WindowReader::Numbered WindowReader::draw(const std::stop_token& stop) {
+void WindowReader::learn_from(Drawn& next, const std::stop_token& stop) {
+  const WatchList::Listing listing(rules_.watch_list(), next.index, stop);
+  try {
+    rules_.pipeline->learn_from(next.item, next.index);
+    has_learned_ = true;
+  } catch (const SampleError&) {
+    next.fault = std::current_exception();
+  }
+}
+
+WindowReader::Drawn WindowReader::draw(const std::stop_token& stop) {
   const auto room = rules_.options.shuffle ? rules_.options.shuffle_buffer : 1;
   while (!is_spent_ && std::ssize(buffer_) < room) {
-    AnyItem item = stop.stop_requested() ? nullptr : reader_(stop);
-    is_spent_ = item == nullptr;
-    if (item) buffer_.emplace_back(items_read_++, std::move(item));
+    Drawn next{items_read_, stop.stop_requested() ? nullptr : reader_(stop)};
+    is_spent_ = next.item == nullptr;
+    if (is_spent_) break;
+    if (!has_learned_) learn_from(next, stop);
+    buffer_.push_back(std::move(next));
+    ++items_read_;
   }
   if (buffer_.empty()) return {};
   std::swap(buffer_[buffer_draws_.below(std::ssize(buffer_))], buffer_.back());
-  Numbered drawn = std::move(buffer_.back());
+  Drawn drawn = std::move(buffer_.back());
   buffer_.pop_back();
+  if (rules_.skips() && rules_.trains && rules_.grouping() == nullptr) {
+    if (recent_.size() == most_spares) recent_.pop_back();
+    recent_.push_front(drawn);
+  }
   return drawn;
 }
 
 void WindowReader::read_stream(std::int64_t size, Window& window, const std::stop_token& stop) {
   if (!reader_) open_stream(stop);
-  std::vector<Numbered> items;
-  while (std::ssize(items) < size) {
-    Numbered item = draw(stop);
-    if (!item.second) break;
-    window.samples.push_back({item.first});
-    items.push_back(std::move(item));
+  std::vector<std::pair<std::int64_t, AnyItem>> items;
+  for (const Drawn& spare : recent_) {
+    if (spare.fault) continue;
+    window.spares.push_back(spare.index);
+    items.emplace_back(spare.index, spare.item);
+  }
+  while (window.size() < size) {
+    Drawn drawn = draw(stop);
+    if (!drawn.item) break;
+    window.samples.push_back({drawn.index, 0, drawn.fault});
+    items.emplace_back(drawn.index, std::move(drawn.item));
   }
   if (items_read_ == 0) fail("the stream has no samples");
   window.held = std::make_shared<HeldItems>(std::move(items));
+  // From then on they fail in their turn, as in an epoch that has nothing to learn.
   for (auto& sample : window.samples) {
-    if (has_learned_ || stop.stop_requested()) break;
-    const WatchList::Listing listing(rules_.watch_list(), sample.index, stop);
-    has_learned_ = noting_fault(
-        sample, [&] { return rules_.pipeline->learn_from(window.held, sample.index); });
+    if (has_learned_) sample.fault = nullptr;
   }
 }
 
 void WindowReader::measure(Window::Sample& sample, HeldItems* held, Hand& hand) const {
   const Sequences& sequences = *rules_.grouping();
   if (sample.fault || hand.stop.stop_requested()) return;
-  noting_fault(sample, [&] {
+  try {
     auto found = lengths_ ? lengths_->find(sample.index) : std::nullopt;
     if (!found) {
       const WatchList::Listing listing(rules_.watch_list(), sample.index, hand.stop);
@@ -135,8 +146,9 @@ void WindowReader::measure(Window::Sample& sample, HeldItems* held, Hand& hand) 
                         rules_.pipeline->name(sample.index));
     }
     sample.length = length;
-    return true;
-  });
+  } catch (const SampleError&) {
+    sample.fault = std::current_exception();
+  }
 }
 
 }  // namespace stoker::detail

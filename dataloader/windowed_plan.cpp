@@ -75,7 +75,9 @@ class WindowedPlan final : public EpochPlan {
       if (!step.lengths.empty()) step.lengths[row] = other.length;
       return true;
     }
-    return false;
+    if (attempt >= std::ssize(window.spares)) return false;
+    step.indices[row] = window.spares[attempt];
+    return true;
   }
 
   Count count() override {
@@ -149,12 +151,9 @@ class WindowedPlan final : public EpochPlan {
     while (!window_ || cursor_.groups == std::ssize(groups_)) {
       Window next = reader_.next(round_up(std::max(sequences.window, 16 * rows), rows), hand);
       if (next.samples.empty() || hand.stop.stop_requested()) return false;
-      const bool is_resumed = !window_;
-      regroup(std::move(next));
-      cursor_.position = window_->first_position;
-      if (!is_resumed) cursor_.groups = 0;
-      if (cursor_.groups > std::ssize(groups_))
-        fail("the state does not fit the lengths of these samples");
+      const bool is_resumed = !window_ && cursor_.groups > 0;
+      if (!is_resumed) start_window(next);
+      regroup(std::move(next), is_resumed);
       for (const Group& group : std::span(groups_).first(cursor_.groups)) {
         progress_.items_done += std::ssize(group.members);
       }
@@ -162,15 +161,34 @@ class WindowedPlan final : public EpochPlan {
     return true;
   }
 
-  void regroup(Window window) {
-    const Sequences& sequences = *rules_->grouping();
-    Random random = draws_for(Purpose::Grouping, draws_).fork(window.first_position);
-    std::vector<std::int64_t> lengths;
-    for (auto& sample : window.samples) {
-      // A bad sample holds room for the one that may replace it.
-      if (sample.fault) sample.length = window.samples[random.below(window.size())].length;
-      lengths.push_back(sample.length);
+  void start_window(const Window& window) {
+    cursor_.position = window.first_position;
+    cursor_.groups = 0;
+    cursor_.unmeasured.clear();
+    for (std::int64_t place = 0; place < window.size(); ++place) {
+      if (window.samples[place].fault) cursor_.unmeasured.push_back(place);
     }
+  }
+
+  /// A sample that was not measured takes another's length, to hold room for its replacement.
+  std::vector<std::int64_t> lengths_of(Window& window, Random random) const {
+    std::vector<std::int64_t> lengths(window.size());
+    std::ranges::transform(window.samples, lengths.begin(), &Window::Sample::length);
+    for (const auto place : cursor_.unmeasured) {
+      if (place >= window.size()) fail("the state is damaged: its window has no sample {}", place);
+      lengths[place] = 0;
+    }
+    for (const auto place : cursor_.unmeasured) {
+      lengths[place] = lengths[random.below(window.size())];
+      if (window.samples[place].fault) window.samples[place].length = lengths[place];
+    }
+    return lengths;
+  }
+
+  void regroup(Window window, bool is_resumed) {
+    const Sequences& sequences = *rules_->grouping();
+    const Random random = draws_for(Purpose::Grouping, draws_).fork(window.first_position);
+    auto lengths = lengths_of(window, random.fork(0));
     const bool has_equal_batches =
         sequences.buckets.empty() && sequences.token_budget == 0 && sequences.pack_length == 0;
     if (rules_->options.drop_last && has_equal_batches) {
@@ -178,6 +196,17 @@ class WindowedPlan final : public EpochPlan {
     }
     groups_ = group_by_length(lengths, sequences, rules_->batch_size,
                               rules_->is_random ? std::optional(random) : std::nullopt);
+    for (const auto place : cursor_.unmeasured) {
+      if (!window.samples[place].fault) set_apart(groups_, place);  // It may not fit that room.
+    }
+    const auto saved_hash = std::exchange(cursor_.lengths_hash, hash_for_state(lengths));
+    if (is_resumed &&
+        (saved_hash != cursor_.lengths_hash || cursor_.groups > std::ssize(groups_))) {
+      fail(
+          "the state is for other data: of the {} samples from position {}, one has another length "
+          "than it had, or can no longer be read",
+          window.size(), window.first_position);
+    }
     window_ = std::make_shared<Window>(std::move(window));
   }
 

@@ -66,7 +66,8 @@ auto repeat(D dataset, std::int64_t times) {
   return detail::reindex(all, detail::IndexMap::repeating(all.size(), times));
 }
 
-/// `function(item)` in place of each item. Workers call it at the same time.
+/// `function(item)` in place of each item, whose image files it gets decoded. Workers call it at
+/// the same time.
 template <IndexedDataset D, std::invocable<ItemOf<const D>> Function>
 auto map(D dataset, Function function) {
   using Result = std::decay_t<std::invoke_result_t<const Function&, ItemOf<const D>>>;
@@ -77,7 +78,8 @@ auto map(D dataset, Function function) {
       .get = [=](std::int64_t i, const std::stop_token& stop) -> Result {
         return std::invoke(*shared, get_item(all, i, stop));
       },
-      .fingerprint = [=] { return all.fingerprint(); }});
+      .fingerprint = [=] { return all.fingerprint(); },
+      .name = [=](std::int64_t i) { return all.name(i); }});
   if constexpr (std::same_as<D, Dataset> && std::same_as<Result, Record>) {
     return Dataset(std::move(mapped), all.classes());
   } else {
@@ -175,7 +177,8 @@ auto sliding_windows(D dataset, std::int64_t length, std::int64_t step = 1) {
               }
               return window;
             },
-        .fingerprint = [=] { return starts.fingerprint(all.fingerprint()); }});
+        .fingerprint =
+            [=] { return starts.fingerprint(all.fingerprint() + ' ' + std::to_string(length)); }});
   }
 }
 

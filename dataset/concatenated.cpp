@@ -59,7 +59,7 @@ class Concatenated final : public Source {
         if (inner < 0 || inner >= places_.size(part)) break;
         run.push_back(inner);
       }
-      FieldMatch::Sink matched(matches_[part], sink, first);
+      FieldMatch::Sink matched(matches_[part], run, sink, first);
       read_renumbered(parts_[part].source(), run, indices.subspan(first), matched, stop);
     }
   }

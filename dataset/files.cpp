@@ -81,11 +81,14 @@ void RandomAccessFile::drop_from_page_cache() const {
   posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 
-std::string read_file(const fs::path& path) {
-  const RandomAccessFile file(path.c_str());
-  std::string content(file.size(), '\0');
-  file.read(0, std::as_writable_bytes(std::span(content)));
+std::string RandomAccessFile::head(std::int64_t most) const {
+  std::string content(std::min(size(), most), '\0');
+  read(0, std::as_writable_bytes(std::span(content)));
   return content;
+}
+
+std::string read_file(const fs::path& path) {
+  return RandomAccessFile(path.c_str()).head(INT64_MAX);
 }
 
 fs::path partial_path(const fs::path& path) {

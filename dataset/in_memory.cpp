@@ -34,6 +34,7 @@ class TensorSource final : public Source {
     constexpr std::int64_t piece = 4096;
     Digest digest;
     for (const Tensor& column : columns_) {
+      digest.add(to_string(column.shape()));
       const auto bytes = column.bytes();
       const auto size = std::ssize(bytes);
       for (std::int64_t at = 0; at < size; at += piece * ceil_div(size, most_bytes)) {

@@ -61,7 +61,11 @@ void FieldMatch::Sink::put(std::size_t field, std::size_t row, const std::byte* 
   if (pair.is_alike) return outer_.put(*pair.place, first_row_ + row, value);
   const Tensor copy = empty(pair.inner.shape, pair.inner.dtype);
   std::copy_n(value, pair.inner.bytes(), copy.bytes().data());
-  put_tensor(field, row, pair.inner, copy);
+  try {
+    put_tensor(field, row, pair.inner, copy);
+  } catch (...) {
+    rethrow_for_sample(indices_[row]);
+  }
 }
 
 void FieldMatch::Sink::put_tensor(std::size_t field, std::size_t row, const Field& /*expected*/,

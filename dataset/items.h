@@ -17,6 +17,7 @@ class Items {
     std::function<T(std::int64_t, const std::stop_token&)> get;
     std::function<std::optional<std::int64_t>(std::int64_t)> length = {};
     std::function<std::string()> fingerprint = {};
+    std::function<std::string(std::int64_t)> name = {};
   };
 
   explicit Items(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
@@ -35,6 +36,8 @@ class Items {
     return parts_->length ? parts_->length(index) : std::nullopt;
   }
   std::string fingerprint() const { return parts_->fingerprint ? parts_->fingerprint() : ""; }
+
+  std::string name(std::int64_t index) const { return parts_->name ? parts_->name(index) : ""; }
 
  private:
   template <class D>

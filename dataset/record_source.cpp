@@ -31,7 +31,7 @@ class RecordSource final : public Source {
       try {
         put(records_.get(indices[row], stop), row, sink);
       } catch (...) {
-        rethrow_for_sample(indices[row]);
+        rethrow_for_sample(indices[row], name(indices[row]));
       }
     }
   }
@@ -39,6 +39,7 @@ class RecordSource final : public Source {
   std::optional<std::int64_t> length(std::int64_t index) const override {
     return records_.length(index);
   }
+  std::string name(std::int64_t index) const override { return records_.name(index); }
   std::string fingerprint() const override { return records_.fingerprint(); }
 
  private:

@@ -7,7 +7,7 @@
 namespace stoker {
 namespace {
 
-constexpr std::align_val_t alignment{64};
+constexpr std::align_val_t block_alignment{64};
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::int64_t most_kept = -1;  // Reuse would hide overruns from the sanitizer.
 #else
@@ -15,7 +15,7 @@ constexpr std::int64_t most_kept = 128 << 20;
 #endif
 
 struct Release {
-  void operator()(void* memory) const { ::operator delete(memory, alignment); }
+  void operator()(void* memory) const { ::operator delete(memory, block_alignment); }
 };
 
 struct Block {
@@ -47,7 +47,7 @@ void* Scratch::take_bytes(std::int64_t bytes) {
   if (stack.taken == stack.blocks.size()) stack.blocks.emplace_back();
   Block& block = stack.blocks[stack.taken++];
   if (block.bytes < bytes || !block.memory) {
-    block.memory.reset(::operator new(bytes, alignment));
+    block.memory.reset(::operator new(bytes, block_alignment));
     stack.bytes += bytes - block.bytes;
     block.bytes = bytes;
   }

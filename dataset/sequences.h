@@ -30,7 +30,8 @@ struct Sequences {
 
   // Each of these four puts samples of like length together.
   bool sort_by_length = false;
-  /// Ascending lengths. A batch is padded to one, and has no sample that fits the one before.
+  /// Ascending lengths. Samples are batched with those that fit the same one first, and padded to
+  /// it.
   std::vector<std::int64_t> buckets = {};
   /// If not 0, this takes the place of the batch size: the most tokens in a batch, with padding.
   std::int64_t token_budget = 0;

@@ -35,7 +35,9 @@ class SlidingWindows final : public Source {
     }
   }
 
-  std::string fingerprint() const override { return starts_.fingerprint(base_.fingerprint()); }
+  std::string fingerprint() const override {
+    return starts_.fingerprint(base_.fingerprint() + ' ' + std::to_string(length_));
+  }
   void for_each_file(const FileVisitor& visit) const override {
     base_.source().for_each_file(visit);
   }

@@ -1,3 +1,4 @@
+#include <stoker/dataset/internal/digest.h>
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/stream.h>
@@ -20,7 +21,7 @@ class LineReader {
   explicit LineReader(const fs::path& path)
       : path_(path == "-" ? "standard input" : path),
         descriptor_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+                                : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     if (descriptor_ < 0) fail_with_errno("read", path_);
   }
   LineReader(const LineReader&) = delete;
@@ -86,7 +87,9 @@ void detail::refuse_second_pass() {
 Stream<std::string> read_lines(const fs::path& path) {
   auto generator = line_generator(path);  // A file that is not there is an error at once.
   if (path == "-" || !is_regular_file(path)) return stream_once(std::move(generator));
-  return stream([whole = absolute(path)] { return line_generator(whole); });
+  auto lines = stream([whole = absolute(path)] { return line_generator(whole); });
+  lines.fingerprint = Digest().add(RandomAccessFile(path.c_str()).head(1 << 16)).text();
+  return lines;
 }
 
 }  // namespace stoker

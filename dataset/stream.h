@@ -59,6 +59,8 @@ struct Stream {
   using Reader = std::function<detail::Pending<T>(const std::stop_token&)>;
 
   std::function<Reader(std::int64_t epoch)> open;
+  /// Tells it from other streams, so that a loader's state is refused over those. You may set it.
+  std::string fingerprint = {};
 };
 
 /// `open()`, or `open(epoch)`, is called for each pass and gives a generator: a function that gives
@@ -97,12 +99,15 @@ auto map(Stream<T> items, Function function) {
   using Result = std::decay_t<std::invoke_result_t<const Function&, T>>;
   const auto shared = std::make_shared<const Function>(std::move(function));
   return Stream<Result>{[shared, open = std::move(items.open)](std::int64_t epoch) {
-    return [shared, read = open(epoch)](const std::stop_token& stop) -> detail::Pending<Result> {
-      const auto item = read(stop);
-      if (!item) return nullptr;
-      return detail::pending<Result>([=]() -> Result { return std::invoke(*shared, (*item)()); });
-    };
-  }};
+                          return [shared, read = open(epoch)](
+                                     const std::stop_token& stop) -> detail::Pending<Result> {
+                            const auto item = read(stop);
+                            if (!item) return nullptr;
+                            return detail::pending<Result>(
+                                [=]() -> Result { return std::invoke(*shared, (*item)()); });
+                          };
+                        },
+                        items.fingerprint};
 }
 
 /// The items that `predicate` is true of. It runs on one thread at a time, as do the maps before
@@ -111,19 +116,20 @@ template <class T, std::invocable<T&> Predicate>
 Stream<T> filter(Stream<T> items, Predicate predicate) {
   const auto shared = std::make_shared<const Predicate>(std::move(predicate));
   return {[shared, open = std::move(items.open)](std::int64_t epoch) {
-    return [shared, read = open(epoch)](const std::stop_token& stop) -> detail::Pending<T> {
-      while (const auto next = stop.stop_requested() ? nullptr : read(stop)) {
-        try {
-          T item = (*next)();
-          if (std::invoke(*shared, item)) return detail::ready(std::move(item));
-        } catch (...) {
-          return detail::pending<T>(
-              [error = std::current_exception()]() -> T { std::rethrow_exception(error); });
-        }
-      }
-      return nullptr;
-    };
-  }};
+            return [shared, read = open(epoch)](const std::stop_token& stop) -> detail::Pending<T> {
+              while (const auto next = stop.stop_requested() ? nullptr : read(stop)) {
+                try {
+                  T item = (*next)();
+                  if (std::invoke(*shared, item)) return detail::ready(std::move(item));
+                } catch (...) {
+                  return detail::pending<T>(
+                      [error = std::current_exception()]() -> T { std::rethrow_exception(error); });
+                }
+              }
+              return nullptr;
+            };
+          },
+          items.fingerprint + " filtered"};
 }
 
 /// The items from number `start` up to, but not including, `stop`.
@@ -131,14 +137,16 @@ template <class T>
 Stream<T> slice(Stream<T> items, std::int64_t start, std::int64_t stop = INT64_MAX) {
   if (start < 0 || stop < 0) throw Error("slice: a stream cannot be counted from its end");
   return {[=, open = std::move(items.open)](std::int64_t epoch) {
-    return [=, read = open(epoch), next = std::int64_t{0}](const std::stop_token& token) mutable {
-      while (next < stop && !token.stop_requested()) {
-        auto item = read(token);
-        if (!item || next++ >= start) return item;
-      }
-      return detail::Pending<T>();
-    };
-  }};
+            return [=, read = open(epoch),
+                    next = std::int64_t{0}](const std::stop_token& token) mutable {
+              while (next < stop && !token.stop_requested()) {
+                auto item = read(token);
+                if (!item || next++ >= start) return item;
+              }
+              return detail::Pending<T>();
+            };
+          },
+          items.fingerprint + " from " + std::to_string(start) + " to " + std::to_string(stop)};
 }
 
 }  // namespace stoker

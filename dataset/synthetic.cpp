@@ -27,7 +27,11 @@ class Noise final : public Source {
     }
   }
 
-  std::string fingerprint() const override { return fmt::format("noise {} {}", seed_, limit_); }
+  std::string fingerprint() const override {
+    return fmt::format(
+        "noise {} {} {}", seed_, limit_,
+        listed(schema().fields, [](const Field& field) { return to_string(field.shape); }));
+  }
 
  private:
   void draw(const Field& field, Random random, std::byte* memory) const {

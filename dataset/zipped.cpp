@@ -15,10 +15,18 @@ class Zipped final : public Source {
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
+    std::exception_ptr first_error;
     for (std::size_t part = 0; part < parts_.size(); ++part) {
-      FieldMatch::Sink matched(matches_[part], sink);
-      parts_[part].source().read(indices, matched, stop);
+      FieldMatch::Sink matched(matches_[part], indices, sink);
+      try {
+        parts_[part].source().read(indices, matched, stop);
+      } catch (const SampleError& error) {
+        // A later part may have an earlier bad row.
+        first_error = std::current_exception();
+        indices = {indices.begin(), std::ranges::find(indices, error.index())};
+      }
     }
+    if (first_error) std::rethrow_exception(first_error);
   }
 
   std::string name(std::int64_t index) const override {

@@ -54,7 +54,8 @@ int main(int count, char** arguments) try {
       optimizer.zero_grad();
       cross_entropy(model(batch["image"]), batch["label"]).backward();
       optimizer.step();
-      if (++steps % steps_between_saves == 0 || steps == most_steps) save(path, model, loader);
+      ++steps;
+      if (steps % steps_between_saves == 0 || steps == most_steps) save(path, model, loader);
       if (steps == most_steps) return 0;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataloader/multi_device.h>
+#include <stoker/dataset/internal/stages.h>
 
 #include <condition_variable>
 #include <deque>
@@ -27,16 +28,19 @@ class Dispatch {
   Dispatch& operator=(const Dispatch&) = delete;
   ~Dispatch() { stop(); }
 
-  /// Ends the pass. Calls of `take` give nothing from then on.
+  /// Ends the pass, and waits for the transfers under way. Calls of `take` give nothing from then
+  /// on.
   void stop();
 
-  /// What was sent to the devices from `first` up to `last`, with none for those that are at their
-  /// end. If it throws, nothing was taken.
+  /// A batch for each device from `first` up to `last` that is not at its end. If it throws,
+  /// nothing was taken.
   std::optional<std::vector<AnyBatch>> take(int first, int last);
 
   /// The cursor before the first round that some device has yet to take, and what each has taken
   /// since.
   std::pair<Cursor, std::vector<std::int64_t>> position() const;
+
+  LoaderStatistics statistics() const;
 
  private:
   struct Lane {
@@ -46,6 +50,8 @@ class Dispatch {
     std::deque<AnyBatch> on_device = {};
     std::exception_ptr error = nullptr;
     bool has_seen_end = false;
+    bool is_claimed = false;  // By a caller, who is giving the first on the device its last touch.
+    bool first_is_delivered = false;
   };
 
   void deal(const std::stop_token& stop);
@@ -56,6 +62,8 @@ class Dispatch {
   /// What a device gets in place of its next batch, if anything.
   std::exception_ptr error_for(const Lane& lane) const;
   void throw_if_stalled(std::span<const Lane> wanted) const;
+  void wait_for(std::span<const Lane> wanted, std::unique_lock<std::mutex>& lock);
+  void deliver(std::span<Lane> wanted, std::unique_lock<std::mutex>& lock);
 
   Engine& engine_;
   MultiDeviceOptions options_;
@@ -71,6 +79,8 @@ class Dispatch {
   std::int64_t first_round_ = 0;  // Every device has taken those before it.
   std::optional<Done> end_;
   bool is_stopped_ = false;
+  Clock::time_point last_move_;  // Of any batch, into or out of a buffer.
+  LoaderStatistics statistics_;
 
   std::vector<std::jthread> threads_;
 };

@@ -16,4 +16,7 @@ struct Group {
 std::vector<Group> group_by_length(std::span<const std::int64_t> lengths, const Sequences& settings,
                                    std::int64_t batch_size, std::optional<Random> random);
 
+/// Moves a sample into a last group of its own, unless it is alone already. No group goes.
+void set_apart(std::vector<Group>& groups, std::int64_t place);
+
 }  // namespace stoker::detail

@@ -17,7 +17,7 @@ class Planner {
   /// Whether an epoch may be planned before the one before it is over. That would open a stream or
   /// call the user's sampler, whose effects and answers may depend on when it is done.
   bool may_look_ahead() const;
-  /// The user's sampler is asked again.
+  /// The user's sampler is asked again, and lengths are taken anew.
   void forget();
 
  private:

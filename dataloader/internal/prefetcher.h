@@ -31,8 +31,9 @@ class Prefetcher {
   /// a time-out, or once `stop` is requested.
   Envelope* front(const std::stop_token& stop);
   void pop();
-  /// The first that is not empty: in this epoch or, if `beyond`, in the next.
-  Envelope* peek(bool beyond);
+  /// The first that is not empty: in this epoch or, if `beyond`, in the next. Those before it
+  /// are shown to `pass_over`.
+  Envelope* peek(bool beyond, const std::function<void(const Envelope&)>& pass_over);
 
   /// The time spent waiting.
   Clock::duration waited() const { return waited_; }

@@ -27,6 +27,7 @@ class StateFormat {
 struct FeedState {
   std::string loader;               // Before the first round that some device has yet to take.
   std::vector<std::int64_t> taken;  // By each device, from there on.
+  std::string dealing = {};         // What gives those counts their meaning.
 
   std::string write() const;
   static FeedState read(std::string_view text);

@@ -3,6 +3,7 @@
 #include <stoker/dataloader/internal/rules.h>
 
 #include <atomic>
+#include <deque>
 
 namespace stoker::detail {
 
@@ -17,6 +18,8 @@ struct Window {
   std::int64_t first_position = 0;
   std::vector<Sample> samples = {};
   std::shared_ptr<HeldItems> held = {};  // If the source is a stream.
+  /// The items that came last before it, as replacements for a step that has no good one.
+  std::vector<std::int64_t> spares = {};
 
   std::int64_t size() const { return std::ssize(samples); }
 };
@@ -46,11 +49,16 @@ class WindowReader {
   Window next(std::int64_t size, Hand& hand);
 
  private:
-  using Numbered = std::pair<std::int64_t, AnyItem>;
+  struct Drawn {
+    std::int64_t index = 0;
+    AnyItem item = {};
+    std::exception_ptr fault = nullptr;  // If the pipeline could not learn from it.
+  };
 
   void open_stream(const std::stop_token& stop);
   /// The next item out of the shuffle buffer, which is null at the end.
-  Numbered draw(const std::stop_token& stop);
+  Drawn draw(const std::stop_token& stop);
+  void learn_from(Drawn& next, const std::stop_token& stop);
   void read_stream(std::int64_t size, Window& window, const std::stop_token& stop);
   void measure(Window::Sample& sample, HeldItems* held, Hand& hand) const;
 
@@ -61,7 +69,8 @@ class WindowReader {
   std::int64_t position_;
 
   AnyReader reader_;
-  std::vector<Numbered> buffer_;
+  std::vector<Drawn> buffer_;
+  std::deque<Drawn> recent_;
   Random buffer_draws_;
   std::int64_t items_read_ = 0;
   bool is_spent_ = false;

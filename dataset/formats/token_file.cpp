@@ -32,12 +32,6 @@ struct Header {
   bool is_known() const { return version == (width() == 2 ? 1 : 7); }
 };
 
-std::string head_of(const RandomAccessFile& file, std::int64_t most) {
-  std::string head(std::min(file.size(), most), '\0');
-  file.read(0, std::as_writable_bytes(std::span(head)));
-  return head;
-}
-
 template <class T>
 std::int64_t widen(const std::byte* stored, std::span<std::int64_t> tokens) {
   const T* __restrict values = reinterpret_cast<const T*>(stored);
@@ -53,7 +47,7 @@ std::int64_t widen(const std::byte* stored, std::span<std::int64_t> tokens) {
 }  // namespace
 
 bool TokenFile::has_header(const fs::path& path) {
-  return Header::of(head_of(RandomAccessFile(path.c_str()), Header::bytes)).width() > 0;
+  return Header::of(RandomAccessFile(path.c_str()).head(Header::bytes)).width() > 0;
 }
 
 TokenFile::TokenFile(const fs::path& path, const std::string& type, std::size_t most_idle)
@@ -66,7 +60,7 @@ TokenFile::TokenFile(const fs::path& path, const std::string& type, std::size_t 
   }
   width_ = widths.at(type);
   const RandomAccessFile file(path_.c_str());
-  const std::string head = head_of(file, 1 << 16);
+  const std::string head = file.head(1 << 16);
   if (Header::of(head).width() > 0) {
     take_header(head, file.size());
   } else if (type == "text" || (type.empty() && lower_case(path.extension().string()) == ".txt")) {

@@ -40,6 +40,8 @@ class RandomAccessFile {
   std::int64_t size() const;
   /// Throws if the file ends first.
   void read(std::int64_t offset, std::span<std::byte> target) const;
+  /// Its first bytes, up to `most` of them.
+  std::string head(std::int64_t most) const;
   /// Asks the system to forget its copy, so that the next read goes to the storage.
   void drop_from_page_cache() const;
 

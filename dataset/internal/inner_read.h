@@ -19,8 +19,10 @@ class FieldMatch {
   /// Passes what the inner source puts on to a sink for the outer schema, `first_row` rows down.
   class Sink final : public RowSink {
    public:
-    Sink(const FieldMatch& match, RowSink& outer, std::size_t first_row = 0)
-        : match_(match), outer_(outer), first_row_(first_row) {}
+    /// `indices` are those that are read, for errors.
+    Sink(const FieldMatch& match, std::span<const std::int64_t> indices, RowSink& outer,
+         std::size_t first_row = 0)
+        : match_(match), indices_(indices), outer_(outer), first_row_(first_row) {}
 
     bool wants(std::size_t field) const override;
     void put(std::size_t field, std::size_t row, const std::byte* value) override;
@@ -30,6 +32,7 @@ class FieldMatch {
 
    private:
     const FieldMatch& match_;
+    std::span<const std::int64_t> indices_;
     RowSink& outer_;
     std::size_t first_row_;
   };

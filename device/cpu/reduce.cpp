@@ -28,11 +28,11 @@ double sum_of(const float* x, std::int64_t count) {
   double total = 0;
   for (std::int64_t i = 0; i < count; i += chunk_elements) {
     constexpr int width = 16;
-    using Block = Eigen::Array<float, width, 1>;
+    using Partials = Eigen::Array<float, width, 1>;
     const auto end = std::min(count, i + chunk_elements);
-    Block sums = Block::Zero();
+    Partials sums = Partials::Zero();
     auto j = i;
-    for (; j + width <= end; j += width) sums += Block::Map(x + j);
+    for (; j + width <= end; j += width) sums += Partials::Map(x + j);
     total += sums.sum();
     for (; j < end; ++j) total += x[j];
   }

@@ -10,6 +10,12 @@ namespace stoker::test {
 
 using namespace std::chrono_literals;
 
+#ifdef __SANITIZE_THREAD__
+inline constexpr int checkable_threads = 1;  // It cannot see into oneTBB.
+#else
+inline constexpr int checkable_threads = 3;
+#endif
+
 /// Item i is i, after `on_get(i)` if there is one.
 struct Numbers {
   std::int64_t count;

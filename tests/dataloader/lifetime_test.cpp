@@ -218,15 +218,16 @@ TEST_CASE("a program exits promptly with a half-read loader") {
 }
 
 TEST_CASE("memory levels off over a thousand tiny epochs with a slow consumer") {
-  CHECK(status_of_child([] {
-          DataLoader loader(synthetic({.size = 6}), {.batch_size = 4, .shuffle = true});
-          std::int64_t early = 0;
-          for (int epoch = 0; epoch < 1000; ++epoch) {
-            for ([[maybe_unused]] const auto& batch : loader) std::this_thread::sleep_for(20us);
-            if (epoch == 100) early = peak_memory_bytes();
-          }
-          return peak_memory_bytes() - early < 1 << 20;
-        }) == 0);
+  const auto levels_off = [] {
+    DataLoader loader(synthetic({.size = 6}), {.batch_size = 4, .shuffle = true});
+    std::int64_t early = 0;
+    for (int epoch = 0; epoch < 1000; ++epoch) {
+      for ([[maybe_unused]] const auto& batch : loader) std::this_thread::sleep_for(20us);
+      if (epoch == 100) early = peak_memory_bytes();
+    }
+    return peak_memory_bytes() - early < 1 << 20;
+  };
+  CHECK(status_of_child(levels_off) == 0);  // A child's peak starts afresh.
 }
 #endif
 

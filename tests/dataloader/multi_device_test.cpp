@@ -1,4 +1,5 @@
 #include "laggy_backend.h"
+#include "support/spy_backend.h"
 
 namespace stoker::test {
 namespace {
@@ -63,6 +64,7 @@ TEST_CASE("an uneven tail is kept, repeated or dropped") {
   CHECK(rounds(singles(5), {}) == Batches{{0, 1, 2}, {3, 4}});
   CHECK(rounds(singles(5), Tail::Repeat) == Batches{{0, 1, 2}, {3, 4, 3}});
   CHECK(rounds(singles(5), Tail::Drop) == Batches{{0, 1, 2}});
+  CHECK_ERROR(rounds(singles(2), Tail::Drop), "dropping the tail leaves nothing");
   CHECK(rounds(DataLoader(from_tensors({{"label", arange(1)}}), {.shuffle = true}), {}) ==
         Batches{{0, 0, 0}});
 }
@@ -108,6 +110,20 @@ TEST_CASE("all devices get a batch or none does") {
   CHECK_ERROR(MultiDeviceIterator(singles(1), {Device()}, {.host_buffer = 0}), "must be positive");
 }
 
+TEST_CASE("a round whose last step fails on a device can be taken again") {
+  const Threads one(1);
+  const Device spy = SpyBackend::on(Device());
+  const DataLoader loader(synthetic({.size = 2}), {.batch_size = 1, .transform = {Normalize{}}});
+  MultiDeviceIterator iterator(loader, {LaggyBackend::numbered(0), spy});
+  spy.as<SpyBackend>().watch = [](const Instruction&) { throw Error("out of memory"); };
+  CHECK_ERROR(iterator.next_all(), "out of memory");
+  spy.as<SpyBackend>().watch = {};
+  const auto round = iterator.next_all().value_or(std::vector<RecordBatch>());
+  for (int i = 0; i < 2; ++i) {
+    CHECK(round.at(i)["image"].to_vector() == loader.slice(i).peek()["image"].to_vector());
+  }
+}
+
 TEST_CASE(
     "a restart ends earlier handles and the calls that wait, and a handle outlives its iterator") {
   const Threads one(1);
@@ -147,7 +163,7 @@ TEST_CASE("a state goes on from wherever each device is") {
   for (int trial = 0; trial < trials(25); ++trial) {
     CAPTURE(trial);
     const int count = 1 + static_cast<int>(random.below(3));
-    const auto loader = DataLoader(from_tensors({{"label", arange(1 + random.below(20))}}),
+    const auto loader = DataLoader(from_tensors({{"label", arange(3 + random.below(20))}}),
                                    {.batch_size = 1, .shuffle = true});
     const MultiDeviceOptions options{.tail = static_cast<Tail>(random.below(3))};
     MultiDeviceIterator plain(loader, laggy_devices(count), options);
@@ -182,7 +198,15 @@ TEST_CASE("a state of whole rounds loads on any number of devices") {
   two.load_state(three.state());
   CHECK(rounds_of(two) == Batches{{3, 4}, {5, 6}});
   three.next(1);
-  CHECK_ERROR(two.load_state(three.state()), "3 devices that had not taken equally many");
+  CHECK_ERROR(two.load_state(three.state()), "so it needs 3 devices");
+  MultiDeviceIterator wider(DataLoader(from_tensors({{"label", arange(7)}}), {.batch_size = 2}),
+                            laggy_devices(3));
+  CHECK_ERROR(wider.load_state(three.state()), "this iterator has 3 devices, 1 ranks, steps of 2");
+  CHECK_ERROR(three.load_state(MultiDeviceIterator(singles(8), laggy_devices(3)).state()),
+              "other data");
+  CHECK(value_of(three.next(0)) == 3);
+  CHECK(value_of(three.next(1)) == -1);
+  CHECK(two.statistics().samples == 4);
   CHECK_ERROR(two.load_state(singles(7).state()), "this is no stoker multi-device state");
   three.load_state(two.state());
   CHECK(three.epoch() == 1);

@@ -53,8 +53,15 @@ class Setup {
     return make_(own);
   }
 
+  /// Whether `drop_last` is sure to leave one.
+  bool has_steps_for(int world) const {
+    auto alone = loader(0, 1, 0);
+    return std::ssize(batches_of(alone)) > 2 * world;
+  }
+
   LoaderOptions options;
   bool has_bad_samples = false;
+  bool is_stream = false;
 
  private:
   bool chance(int one_in) { return random_.below(one_in) == 0; }
@@ -120,7 +127,7 @@ class Setup {
 
   void draw_source() {
     const Dataset data = draw_dataset();
-    const auto loading = [](auto source) {
+    const auto loading = [](const auto& source) {
       return [source](const LoaderOptions& own) { return DataLoader<>(source, own); };
     };
     make_ = loading(data);
@@ -129,6 +136,7 @@ class Setup {
     switch (random_.below(8)) {
       case 0:
       case 1:
+        is_stream = true;
         make_ = loading(map(counting(data.size()), [data](std::int64_t i) { return data.get(i); }));
         break;
       case 2:
@@ -166,13 +174,13 @@ std::optional<int> any_workers(Random& random) {
 }
 
 TEST_CASE("any pipeline, workers, ranks and resume points give the one-threaded, unbroken run") {
-  const Threads one(1);
+  const Threads threads(checkable_threads);
   for (int seed = 0; seed < trials(120); ++seed) {
     CAPTURE(seed);
     Setup setup(seed);
     Random random(~seed);
     const int world = 1 + static_cast<int>(random.below(4));
-    if (random.below(5) == 0 && setup.options.batch_size == 1) setup.options.drop_last = true;
+    setup.options.drop_last = random.below(3) == 0 && setup.has_steps_for(world);
     std::set<std::vector<std::size_t>> ends_of_ranks;
     for (int rank = 0; rank < world; ++rank) {
       std::vector<std::optional<Seen>> expected;
@@ -199,41 +207,46 @@ TEST_CASE("any pipeline, workers, ranks and resume points give the one-threaded,
 }
 
 TEST_CASE("on another world size, a state goes on with exactly the samples not yet seen") {
-  const Threads one(1);
+  const Threads threads(checkable_threads);
   using Counts = std::map<std::pair<std::int64_t, std::int64_t>, int>;
   for (int seed = 1000; seed < 1000 + trials(120); ++seed) {
     CAPTURE(seed);
     const Setup setup(seed);
-    // A replacement depends on the batch that it is for.
-    if (setup.has_bad_samples && setup.options.mode == Mode::Train) continue;
-    const auto run = [&](DataLoader<>& loader, std::int64_t steps, Counts& counts) {
-      for (std::optional<Seen> batch; steps-- > 0 && (batch = take(loader));) {
-        for (const auto& sample : batch->samples) ++counts[sample];
-      }
+    const bool groups = setup.options.sequences && setup.options.sequences->groups();
+    // A stream's replacements come from the step that they are for.
+    if (setup.has_bad_samples && setup.options.mode == Mode::Train && setup.is_stream && !groups)
+      continue;
+    const auto count = [](const RecordBatch& batch, Counts& counts) {
+      for (const auto& sample : seen(batch).samples) ++counts[sample];
     };
     Counts expected;
     auto alone = setup.loader(0, 1, 0);
-    run(alone, INT64_MAX, expected);
+    for (const auto& batch : alone) count(batch, expected);
     const auto batches = alone.statistics().batches;
 
     Random random(seed);
     Counts counts;
     std::string state = setup.loader(0, 1, 0).state();
-    for (int leg = 0; leg < 3; ++leg) {
+    for (bool is_over = false; !is_over;) {
       const int world = 1 + static_cast<int>(random.below(4));
-      // Steps in which a rank's samples were all dropped are not seen from outside.
-      const auto steps = leg == 2                ? INT64_MAX
-                         : setup.has_bad_samples ? 0
-                                                 : random.below(1 + batches / 3 / world);
-      std::set<std::string> states;
+      // Rank 0 says where the leg ends, and its state is the one that is kept.
+      auto left = 1 + random.below(1 + batches / 2 / world);
+      std::int64_t last_step = INT64_MAX;
+      std::string saved;
       for (int rank = 0; rank < world; ++rank) {
         auto loader = setup.loader(rank, world, any_workers(random));
         loader.load_state(state);
-        run(loader, steps, counts);
-        states.insert(loader.state());
+        for (auto message = loader.receive(); message.index() == 0; message = loader.receive()) {
+          const auto& batch = std::get<0>(message);
+          if (batch.sequence > last_step) break;
+          count(batch.batch, counts);
+          if (rank == 0 && --left == 0)
+            std::tie(last_step, saved) = std::pair(batch.sequence, loader.state());
+          if (batch.sequence == last_step) REQUIRE(loader.state() == saved);
+        }
       }
-      REQUIRE(states.size() == 1);
-      state = *states.begin();
+      is_over = saved.empty();
+      state = saved;
     }
     if (setup.options.mode == Mode::Eval) {
       REQUIRE(counts == expected);
@@ -241,9 +254,9 @@ TEST_CASE("on another world size, a state goes on with exactly the samples not y
     }
     // Training fills its last step up, by at most a batch for each other rank.
     int extra = 0;
-    for (const auto& [sample, count] : expected) REQUIRE(counts[sample]-- >= count);
-    for (const auto& [sample, count] : counts) extra += count;
-    if (!setup.options.sequences || !setup.options.sequences->groups()) REQUIRE(extra < 4);
+    for (const auto& [sample, times] : expected) REQUIRE(counts[sample]-- >= times);
+    for (const auto& [sample, times] : counts) extra += times;
+    if (!groups) REQUIRE(extra < 4);
   }
 }
 

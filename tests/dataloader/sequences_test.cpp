@@ -161,6 +161,48 @@ TEST_CASE("a replacement keeps to the token budget") {
   CHECK(loader.statistics().samples > 290);
 }
 
+TEST_CASE("a run that stopped at a bad sample goes on, once that is mended, with what is left") {
+  const Threads one(1);
+  Integers lengths = random_lengths(200, 10);
+  lengths[70] = 32;
+  const Made mended = texts(lengths);
+  const Made broken{200, [&](std::int64_t i) { return failing_at({70})(i), mended.get(i); }};
+  for (const Sequences& sequences : {Sequences{.token_budget = 32}, {.pack_length = 32}}) {
+    const LoaderOptions options{
+        .batch_size = 1, .shuffle = true, .seed = 2, .sequences = sequences};
+    Integers indices;
+    DataLoader first(broken, options);
+    CHECK_ERROR(std::ranges::for_each(first, [&](auto& batch) { append(indices, batch.indices); }),
+                "sample 70");
+    REQUIRE(!indices.empty());
+    // It is restored at every step, since the window must come out the same each time.
+    for (std::string state = first.state(); std::ssize(indices) < 200;) {
+      DataLoader next(mended, options);
+      next.load_state(state);
+      const RecordBatch batch = *next.begin();
+      REQUIRE(batch["tokens"].count() <= 32);
+      append(indices, batch.indices);
+      state = next.state();
+    }
+    CHECK(sorted(indices) == up_to(200));
+
+    DataLoader other(texts(Integers(200, 3)), options);
+    other.load_state(first.state());
+    CHECK_ERROR(other.begin(), "one has another length than it had");
+  }
+}
+
+TEST_CASE("set_epoch makes a loader take the lengths anew") {
+  const Threads one(1);
+  std::atomic<std::int64_t> length = 2;
+  DataLoader loader(map(Numbers{4}, [&](auto) { return Integers(length); }),
+                    {.sequences = Sequences{.token_budget = 8}});
+  CHECK(batches_of(loader).size() == 1);
+  length = 4;
+  loader.set_epoch(1);
+  CHECK(batches_of(loader).size() == 2);
+}
+
 TEST_CASE("your own items are grouped by their size or their stated length, measured once") {
   const Threads one(1);
   struct Words {

@@ -95,6 +95,19 @@ TEST_CASE("a state of other data or settings is refused, by name, and changes no
   CHECK_ERROR(load(data, [](auto& o) { o.transform = {Flip{}}; }), R"(this loader has "flip")");
   CHECK_NOTHROW(load(data, [](auto& o) { o.on_error = OnError::Skip; }));
 
+  CHECK_ERROR(load(synthetic(
+                  {.size = 40,
+                   .fields = {{"image", DType::UInt8, {3, 8, 8}}, {"label", DType::Int64, {}}}})),
+              "fingerprint");
+  CHECK_ERROR(DataLoader(sliding_windows(data, 3, 10))
+                  .load_state(DataLoader(sliding_windows(data, 5, 10)).state()),
+              "fingerprint");
+  const TemporaryFolder folder;
+  const auto lines = read_lines(folder.write("a", "a"));
+  CHECK_ERROR(DataLoader(read_lines(folder.write("b", "b"))).load_state(DataLoader(lines).state()),
+              "fingerprint");
+  CHECK_ERROR(DataLoader(slice(lines, 1)).load_state(DataLoader(lines).state()), "fingerprint");
+
   DataLoader values(from_tensors({{"x", arange(9)}}));
   CHECK_ERROR(
       DataLoader(from_tensors({{"x", zeros({9}, DType::Int64)}})).load_state(values.state()),
@@ -116,7 +129,8 @@ TEST_CASE("a sampler that does not repeat itself cannot be resumed") {
 TEST_CASE("a state of version 1 loads, and a damaged or newer one is refused") {
   const std::string stored =
       R"({"format":"stoker loader state","version":1,"epoch":1,"step":1,"position":4,"groups":0,)"
-      R"("order_hash":0,"data":{"samples":"10","first_index":"0","fields":"","fingerprint":""},)"
+      R"("order_hash":0,"lengths_hash":0,"unmeasured":[],)"
+      R"("data":{"samples":"10","first_index":"0","fields":"","fingerprint":""},)"
       R"("settings":{"seed":"0","order":"shuffled","mode":"train","drop_last":"false",)"
       R"("transform":"","views":"1","sequences":"","batch_size":"any"}})";
   DataLoader loader(Numbers{10}, {.shuffle = true});

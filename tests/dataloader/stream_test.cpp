@@ -99,6 +99,28 @@ TEST_CASE("streamed image files are transformed as a dataset's are, past a bad f
   CHECK(streamed.fields() == indexed.fields());
 }
 
+TEST_CASE("a resumed stream skips what the unbroken one does, and a lone bad item is replaced") {
+  const Threads one(1);
+  const auto records =
+      map(counting(5), [](std::int64_t i) { return Record{{"x", zeros({i == 4 ? 3 : 2})}}; });
+  const LoaderOptions options{.batch_size = 1,
+                              .mode = Mode::Train,
+                              .rank = 1,
+                              .world_size = 2,
+                              .on_error = OnError::Skip,
+                              .on_skip = [](auto&) {}};
+  DataLoader unbroken(records, options);
+  for (int step = 0; step < 2; ++step) unbroken.receive();
+  DataLoader resumed(records, options);
+  resumed.load_state(unbroken.state());
+  CHECK(unbroken.peek().indices == Integers{3});
+  CHECK(resumed.peek().indices == Integers{3});
+
+  DataLoader hopeless(map(counting(INT64_MAX), [](auto) -> int { throw Error("broken"); }),
+                      {.on_error = OnError::Skip});
+  CHECK_ERROR(hopeless.peek(), "too many bad samples");
+}
+
 TEST_CASE("lines are the same however the file was saved") {
   const TemporaryFolder folder;
   const auto lines_of = [&](const std::string& content) {

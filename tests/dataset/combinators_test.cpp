@@ -104,7 +104,7 @@ TEST_CASE("concatenating matches fields and classes by name") {
   const Dataset uneven =
       concatenate(from_tensors({{"x", zeros({1, 2})}}), from_tensors({{"x", ones({1, 5})}}));
   CHECK(uneven.get(1)["x"].to_vector() == Floats(5, 1));
-  CHECK_ERROR(uneven.get_batch(Integers{0, 1}), "it has x float32 [5]");
+  CHECK_ERROR(uneven.get_batch(Integers{0, 1}), "sample 1: sample 0: it has x float32 [5]");
 }
 
 TEST_CASE("an error names the sample in each numbering") {
@@ -113,6 +113,10 @@ TEST_CASE("an error names the sample in each numbering") {
   });
   CHECK_ERROR(slice(Dataset(items), 5).get_batch(Integers{0, 2}), "sample 2: sample 7: broken");
   CHECK_ERROR(DataLoader(slice(items, 5)).peek(), "sample 2: sample 7: broken");
+  const auto others = map(InMemoryDataset(up_to(9)), [](std::int64_t i) {
+    return i == 3 ? throw Error("also broken") : Record{{"y", zeros({})}};
+  });
+  CHECK_ERROR(zip(items, others).get_batch(up_to(9)), "sample 3: also broken");
   CHECK(filter(items, [](const Record&) { return false; }).size() == 1);
 }
 
