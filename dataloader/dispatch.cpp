@@ -39,7 +39,7 @@ void Dispatch::deal(const std::stop_token& stop) {
         round.push_back(std::move(batch->batch));
         after = engine_.delivered();
       } else {
-        end = std::get<Done>(message);
+        end = std::move(std::get<Done>(message));
       }
     }
     if (end && !end->error && options_.tail == Tail::Drop) {
@@ -56,7 +56,7 @@ void Dispatch::deal(const std::stop_token& stop) {
     if (!round.empty() && !put_round(round, after, stop)) return;
   }
   const std::scoped_lock lock(mutex_);
-  end_ = end;
+  end_ = std::move(end);
   statistics_ = engine_.statistics();
   has_answer_.notify_all();
 }

@@ -11,10 +11,9 @@ std::int64_t Job::start(EpochPlan& plan, std::int64_t number, bool is_shared, Ha
   step_.in_parts = is_shared || goes_row_by_row_;
   outcomes_.assign(rules_.skips() ? step_.rows() : 0, {});
   // A stream's pipeline can make no draft until it has seen one good item.
-  const bool is_hopeless = step_.window && step_.window->spares.empty() &&
-                           std::ranges::all_of(step_.window->samples, [](const auto& sample) {
-                             return sample.fault != nullptr;
-                           });
+  const bool is_hopeless =
+      step_.window && step_.window->spares.empty() &&
+      std::ranges::all_of(step_.window->samples, [](const auto& sample) { return sample.is_bad; });
   if (step_.rows() > 0 && !is_hopeless) draft_ = rules_.pipeline->draft(step_);
   return step_.rows();
 }
@@ -23,7 +22,9 @@ void Job::fill(std::int64_t first, std::int64_t last, Hand& hand) {
   if (first < last && !goes_row_by_row_) return draft_->fill(first, last, hand);
   for (auto row = first; row < last && !hand.stop.stop_requested(); ++row) {
     try {
-      if (!step_.faults.empty() && step_.faults[row]) std::rethrow_exception(step_.faults[row]);
+      if (!step_.faults.empty() && step_.faults[row]) {
+        std::rethrow_exception(std::move(step_.faults[row]));
+      }
       fill_row(row, hand);
     } catch (const SampleError&) {
       if (!rules_.skips()) throw;
@@ -52,8 +53,8 @@ bool Job::replace_row(std::int64_t row, Hand& hand) {
 }
 
 void Job::drop_rows(Notes& notes) {
-  for (const auto& outcome : outcomes_) {
-    if (outcome.error) notes.skipped.push_back(outcome.error);
+  for (auto& outcome : outcomes_) {
+    if (outcome.error) notes.skipped.push_back(std::move(outcome.error));
   }
   for (auto row = std::ssize(outcomes_) - 1; row >= 0; --row) {
     if (!outcomes_[row].is_dropped) continue;

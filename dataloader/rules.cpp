@@ -85,6 +85,8 @@ Rules::Share Rules::share_of(std::int64_t left) const {
 }
 
 std::int64_t Rules::most_skipped(std::int64_t epoch_samples) const {
+  if (options.max_bad_share == 1)
+    return INT64_MAX;  // Grouping may give a rank more than its share.
   const auto own = static_cast<double>(ceil_div(epoch_samples, world));
   const auto by_share =
       static_cast<std::int64_t>(options.max_bad_share.value_or(0.01) * own + 1e-9);

@@ -95,7 +95,7 @@ WindowReader::Drawn WindowReader::draw(const std::stop_token& stop) {
   std::swap(buffer_[buffer_draws_.below(std::ssize(buffer_))], buffer_.back());
   Drawn drawn = std::move(buffer_.back());
   buffer_.pop_back();
-  if (rules_.skips() && rules_.trains && rules_.grouping() == nullptr) {
+  if (rules_.skips() && rules_.trains && rules_.grouping() == nullptr && !drawn.fault) {
     if (recent_.size() == most_spares) recent_.pop_back();
     recent_.push_front(drawn);
   }
@@ -106,27 +106,26 @@ void WindowReader::read_stream(std::int64_t size, Window& window, const std::sto
   if (!reader_) open_stream(stop);
   std::vector<std::pair<std::int64_t, AnyItem>> items;
   for (const Drawn& spare : recent_) {
-    if (spare.fault) continue;
     window.spares.push_back(spare.index);
     items.emplace_back(spare.index, spare.item);
   }
   while (window.size() < size) {
     Drawn drawn = draw(stop);
     if (!drawn.item) break;
-    window.samples.push_back({drawn.index, 0, drawn.fault});
+    window.samples.push_back({drawn.index, 0, drawn.fault != nullptr, std::move(drawn.fault)});
     items.emplace_back(drawn.index, std::move(drawn.item));
   }
   if (items_read_ == 0) fail("the stream has no samples");
   window.held = std::make_shared<HeldItems>(std::move(items));
   // From then on they fail in their turn, as in an epoch that has nothing to learn.
   for (auto& sample : window.samples) {
-    if (has_learned_) sample.fault = nullptr;
+    if (has_learned_) sample = {sample.index};
   }
 }
 
 void WindowReader::measure(Window::Sample& sample, HeldItems* held, Hand& hand) const {
   const Sequences& sequences = *rules_.grouping();
-  if (sample.fault || hand.stop.stop_requested()) return;
+  if (sample.is_bad || hand.stop.stop_requested()) return;
   try {
     auto found = lengths_ ? lengths_->find(sample.index) : std::nullopt;
     if (!found) {
@@ -147,7 +146,7 @@ void WindowReader::measure(Window::Sample& sample, HeldItems* held, Hand& hand) 
     }
     sample.length = length;
   } catch (const SampleError&) {
-    sample.fault = std::current_exception();
+    sample = {sample.index, 0, true, std::current_exception()};
   }
 }
 

@@ -70,7 +70,7 @@ class WindowedPlan final : public EpochPlan {
     for (std::int64_t i = 0; i < window.size(); ++i) {
       const auto place = (first + i) % window.size();
       const auto& other = window.samples[place];
-      if (place == own || other.fault || other.length > room || attempt-- > 0) continue;
+      if (place == own || other.is_bad || other.length > room || attempt-- > 0) continue;
       step.indices[row] = other.index;
       if (!step.lengths.empty()) step.lengths[row] = other.length;
       return true;
@@ -102,8 +102,12 @@ class WindowedPlan final : public EpochPlan {
       step.indices.push_back(sample.index);
       step.positions.push_back(window_->first_position + place);
       if (rules_->grouping() != nullptr) step.lengths.push_back(sample.length);
-      step.faults.push_back(sample.fault);
-      has_fault |= sample.fault != nullptr;
+      if (sample.is_bad && !sample.fault) {  // It comes again, to fill the last step.
+        sample.fault = std::make_exception_ptr(SampleError(sample.index, "it is bad, as was said",
+                                                           rules_->pipeline->name(sample.index)));
+      }
+      step.faults.push_back(std::exchange(sample.fault, nullptr));
+      has_fault |= sample.is_bad;
     }
     if (!has_fault) step.faults.clear();
   }
@@ -166,7 +170,7 @@ class WindowedPlan final : public EpochPlan {
     cursor_.groups = 0;
     cursor_.unmeasured.clear();
     for (std::int64_t place = 0; place < window.size(); ++place) {
-      if (window.samples[place].fault) cursor_.unmeasured.push_back(place);
+      if (window.samples[place].is_bad) cursor_.unmeasured.push_back(place);
     }
   }
 
@@ -180,7 +184,7 @@ class WindowedPlan final : public EpochPlan {
     }
     for (const auto place : cursor_.unmeasured) {
       lengths[place] = lengths[random.below(window.size())];
-      if (window.samples[place].fault) window.samples[place].length = lengths[place];
+      if (window.samples[place].is_bad) window.samples[place].length = lengths[place];
     }
     return lengths;
   }
@@ -197,7 +201,7 @@ class WindowedPlan final : public EpochPlan {
     groups_ = group_by_length(lengths, sequences, rules_->batch_size,
                               rules_->is_random ? std::optional(random) : std::nullopt);
     for (const auto place : cursor_.unmeasured) {
-      if (!window.samples[place].fault) set_apart(groups_, place);  // It may not fit that room.
+      if (!window.samples[place].is_bad) set_apart(groups_, place);  // It may not fit that room.
     }
     const auto saved_hash = std::exchange(cursor_.lengths_hash, hash_for_state(lengths));
     if (is_resumed &&

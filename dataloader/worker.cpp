@@ -122,8 +122,8 @@ void Worker::help(const Work& work, SharedBatch& batch) {
   });
   if (!lock) lock.lock();
   batch.claimed = INT64_MAX;
-  if (const auto* done = std::get_if<Done>(&envelope.message); done && first < batch.error_row) {
-    batch.error = done->error;
+  if (auto* done = std::get_if<Done>(&envelope.message); done && first < batch.error_row) {
+    batch.error = std::move(done->error);
     batch.error_row = first;
   }
   batch.effort += envelope.effort;

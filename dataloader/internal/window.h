@@ -12,7 +12,10 @@ struct Window {
   struct Sample {
     std::int64_t index;
     std::int64_t length = 0;
-    std::exception_ptr fault = nullptr;  // If it is known to be bad.
+    bool is_bad = false;
+    /// Why, until a step takes it. Threads never share an exception, since ThreadSanitizer cannot
+    /// see its count of owners.
+    mutable std::exception_ptr fault = nullptr;
   };
 
   std::int64_t first_position = 0;
