@@ -17,6 +17,7 @@ install(DIRECTORY ${STOKER_FOLDERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stok
 install(FILES ${STOKER_UMBRELLA_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY apps/examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/apps)
 
 install(EXPORT stoker NAMESPACE stoker:: FILE stoker-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(stoker-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -153,8 +153,8 @@ class StreamPipeline final : public RecordPipeline {
         index + 1, [record = settled_value_of<Record>(item, index)](auto&&...) { return record; }});
     BatchSettings settings = settings_;
     settings.first_index = index;
-    auto made =
-        std::make_unique<BatchRecipe>(dataset_of(schema_like(first, index), first), settings);
+    auto made = std::make_unique<BatchRecipe>(
+        dataset_of(schema_like(first, index), first).with_classes(stream_.classes), settings);
     const std::scoped_lock lock(mutex_);
     if (!recipe_) recipe_ = std::move(made);
   }

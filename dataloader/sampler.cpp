@@ -71,7 +71,7 @@ std::string describe(std::string_view kind, const DrawOptions& options) {
 std::shared_ptr<const SamplerRules> Sampler::own(Function function) {
   const auto order = [call = std::move(function)](const OrderRequest& request) {
     Random random = draws_of(request);
-    auto indices = call(request.epoch, random);
+    auto indices = call(request.epoch, random).values;
 
     for (const auto index : indices) {
       if (index < 0 || index >= request.samples) {
@@ -86,7 +86,8 @@ std::shared_ptr<const SamplerRules> Sampler::own(Function function) {
   return std::make_shared<const SamplerRules>(SamplerRules{"your own sampler", order, true});
 }
 
-Sampler weighted_sampler(std::vector<double> weights, const DrawOptions& options) {
+Sampler weighted_sampler(ListOf<double> list, const DrawOptions& options) {
+  Weights& weights = list.values;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (!(weights[i] >= 0) || std::isinf(weights[i])) {
       fail("the weight of sample {} is {}, and must be finite and not negative", i, weights[i]);
@@ -115,11 +116,12 @@ Sampler weighted_sampler(std::vector<double> weights, const DrawOptions& options
   return Sampler(SamplerRules{describe("weights " + hash, options), order});
 }
 
-Sampler balanced_sampler(const std::vector<std::int64_t>& labels, const DrawOptions& options) {
+Sampler balanced_sampler(const ListOf<std::int64_t>& labels, const DrawOptions& options) {
   std::unordered_map<std::int64_t, double> counts;
-  for (const auto label : labels) ++counts[label];
-  Weights weights(labels.size());
-  std::ranges::transform(labels, weights.begin(), [&](auto label) { return 1 / counts[label]; });
+  for (const auto label : labels.values) ++counts[label];
+  Weights weights(labels.values.size());
+  std::ranges::transform(labels.values, weights.begin(),
+                         [&](auto label) { return 1 / counts[label]; });
   return weighted_sampler(std::move(weights), options);
 }
 

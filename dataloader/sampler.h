@@ -2,6 +2,7 @@
 
 #include <stoker/dataloader/statistics.h>
 #include <stoker/dataset/dataset.h>
+#include <stoker/dataset/list_of.h>
 #include <stoker/tensor/random.h>
 
 #include <functional>
@@ -38,7 +39,7 @@ struct SamplerRules {
 /// what it gives, so it is the same on all of them.
 class Sampler {
  public:
-  using Function = std::function<std::vector<std::int64_t>(std::int64_t epoch, Random& random)>;
+  using Function = std::function<ListOf<std::int64_t>(std::int64_t epoch, Random& random)>;
 
   /// None.
   Sampler() = default;
@@ -64,11 +65,11 @@ struct DrawOptions {
   bool replacement = true;
 };
 
-/// Draws each sample in proportion to its weight.
-Sampler weighted_sampler(std::vector<double> weights, const DrawOptions& options = {});
+/// Draws each sample in proportion to its weight in the list.
+Sampler weighted_sampler(ListOf<double> list, const DrawOptions& options = {});
 
 /// Draws each label equally often.
-Sampler balanced_sampler(const std::vector<std::int64_t>& labels, const DrawOptions& options = {});
+Sampler balanced_sampler(const ListOf<std::int64_t>& labels, const DrawOptions& options = {});
 Sampler balanced_sampler(const Dataset& dataset, const DrawOptions& options = {});
 
 /// Draws every sample with the same chance. It takes no memory.

@@ -2,7 +2,10 @@
 
 #include <stoker/dataset/dataset.h>
 #include <stoker/dataset/index_map.h>
+#include <stoker/dataset/list_of.h>
+#include <stoker/dataset/mapping.h>
 
+#include <atomic>
 #include <tuple>
 
 /// Each makes a dataset that shares the data of those it is given. A `Dataset` stays one, with its
@@ -48,9 +51,9 @@ Items<T> chain(const std::vector<Items<T>>& parts) {
 
 /// The samples at `indices`, in that order.
 template <IndexedDataset D>
-auto select(D dataset, std::vector<std::int64_t> indices) {
+auto select(D dataset, ListOf<std::int64_t> indices) {
   const detail::HandleOf<D> all(std::move(dataset));
-  return detail::reindex(all, detail::IndexMap::listing(all.size(), std::move(indices)));
+  return detail::reindex(all, detail::IndexMap::listing(all.size(), std::move(indices.values)));
 }
 
 /// As `[start:stop:step]` in Python, with a positive step.
@@ -68,15 +71,15 @@ auto repeat(D dataset, std::int64_t times) {
 
 /// `function(item)` in place of each item, whose image files it gets decoded. Workers call it at
 /// the same time.
-template <IndexedDataset D, std::invocable<ItemOf<const D>> Function>
+template <IndexedDataset D, detail::Maps<ItemOf<const D>> Function>
 auto map(D dataset, Function function) {
-  using Result = std::decay_t<std::invoke_result_t<const Function&, ItemOf<const D>>>;
+  using Result = detail::Mapped<Function, ItemOf<const D>>;
   const detail::HandleOf<D> all(std::move(dataset));
   const auto shared = std::make_shared<const Function>(std::move(function));
   Items<Result> mapped(typename Items<Result>::Parts{
       .size = all.size(),
       .get = [=](std::int64_t i, const std::stop_token& stop) -> Result {
-        return std::invoke(*shared, get_item(all, i, stop));
+        return detail::apply_map(*shared, get_item(all, i, stop));
       },
       .fingerprint = [=] { return all.fingerprint(); },
       .name = [=](std::int64_t i) { return all.name(i); }});
@@ -94,7 +97,8 @@ namespace detail {
 
 template <class D, class Predicate>
 IndexMap passing(const D& dataset, const Predicate& predicate) {
-  return IndexMap::filtering(dataset.size(), [&](std::int64_t index) -> bool {
+  std::atomic<std::int64_t> unread = 0;
+  IndexMap kept = IndexMap::filtering(dataset.size(), [&](std::int64_t index) -> bool {
     bool was_read = false;
     try {
       auto item = get_item(dataset, index, {});
@@ -102,15 +106,18 @@ IndexMap passing(const D& dataset, const Predicate& predicate) {
       return static_cast<bool>(std::invoke(predicate, item));
     } catch (...) {
       if (was_read) rethrow_for_sample(index);
+      ++unread;
       return true;
     }
   });
+  if (unread > 0 && unread == dataset.size()) get_named(dataset, 0, {});  // For its error.
+  return kept;
 }
 
 }  // namespace detail
 
 /// The samples that `predicate` is true of. It reads them all now, on several threads. One that
-/// cannot be read stays, for a loader's `on_error` to deal with.
+/// cannot be read stays, for a loader's `on_error` to deal with, unless none can.
 template <IndexedDataset D, std::invocable<ItemOf<const D>&> Predicate>
 auto filter(D dataset, const Predicate& predicate) {
   const detail::HandleOf<D> all(std::move(dataset));
@@ -130,6 +137,11 @@ template <IndexedDataset D>
 auto concatenate(std::vector<D> datasets) {
   return detail::chain(std::vector<detail::HandleOf<D>>(std::make_move_iterator(datasets.begin()),
                                                         std::make_move_iterator(datasets.end())));
+}
+
+template <IndexedDataset D>
+auto concatenate(std::initializer_list<D> datasets) {
+  return concatenate(std::vector<D>(datasets));
 }
 
 template <IndexedDataset First, IndexedDataset... Others>

@@ -87,7 +87,17 @@ class Concatenated final : public Source {
 
 Dataset chain(const std::vector<Dataset>& parts) {
   if (parts.size() == 1) return parts[0];
-  return Dataset(std::make_shared<Concatenated>(parts, Chain::of(parts)));
+  // Image files can join pixels only as pixels.
+  const auto has_files = [](const Dataset& part) {
+    return std::ranges::any_of(part.fields(), &Field::varies);
+  };
+  const bool decodes = std::ranges::any_of(
+      parts, [&](const Dataset& part) { return part.size() > 0 && !has_files(part); });
+  std::vector<Dataset> alike = parts;
+  for (Dataset& part : alike) {
+    if (decodes && has_files(part)) part = map(part, std::identity());
+  }
+  return Dataset(std::make_shared<Concatenated>(alike, Chain::of(parts)));
 }
 
 }  // namespace stoker::detail

@@ -25,7 +25,8 @@ class Dataset {
   /// or `mask` may be the bytes of an image file, as uint8 along one axis.
   template <RecordDataset D>
     requires(!std::same_as<D, Dataset>)
-  explicit Dataset(D records, std::vector<std::string> classes = {})
+  Dataset(D records, std::vector<std::string> classes = {})  // NOLINT(google-explicit-constructor)
+
       : source_(adapt(Items<Record>(std::move(records)), std::move(classes))) {}
 
   std::int64_t size() const { return source_->schema().size; }

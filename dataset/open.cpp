@@ -90,8 +90,10 @@ Found locate(const std::string& data, OpenOptions options) {
          listed(names, [](const KnownDataset& k) { return k.name; }));
   }
   if (!options.format.empty()) fail("{}: found no data in the format {}", data, options.format);
-  fail("{}: found no data in a known format ({}); images are JPEG, PNG, WebP, BMP, GIF or TIFF",
-       data, listed(format_names()));
+  fail(
+      "{}: found no data in a known format ({}); images are JPEG, PNG, WebP, BMP, GIF or TIFF, and "
+      "a folder of text or tokens needs --token-type",
+      data, listed(format_names()));
 }
 
 std::vector<std::string> names_of(const Splits& splits) {

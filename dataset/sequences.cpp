@@ -22,10 +22,12 @@ void Sequences::check() const {
   require("token_budget", token_budget, 0);
   require("pack_length", pack_length, 0);
   require("window", window, 1);
-  std::int64_t before = 0;
   for (const auto bucket : buckets) {
-    require("a bucket, after the one before it,", bucket, std::exchange(before, bucket) + 1);
+    require("a bucket", bucket, 1);
+    if (token_budget > 0 && bucket > token_budget)
+      fail("sequences: the bucket {} is above the token budget of {}", bucket, token_budget);
   }
+  if (!std::ranges::is_sorted(buckets)) fail("sequences: the buckets must ascend");
   if (pack_length > 0 &&
       (sort_by_length || !buckets.empty() || token_budget > 0 || multiple > 1 || pad_left)) {
     fail(

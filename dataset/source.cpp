@@ -23,7 +23,8 @@ void refuse_unlike(const Field& found, const Field& first) {
       found.shape.rank() == first.shape.rank() && found.shape[0] == first.shape[0];
   fail("it has {}, and the first sample has {}; {}", found, first,
        differs_in_size ? "give the images one size, as with --transform resize=256,center_crop=224"
-                       : "make them alike, or give a batcher");
+                       : "make them alike, name the field in the option sequences to have it "
+                         "padded, or give a batcher");
 }
 
 }  // namespace stoker

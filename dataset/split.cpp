@@ -19,21 +19,31 @@ void check_shares(const std::vector<double>& shares) {
   }
 }
 
-/// The sizes add up to `count`, and the first is at least `least_first`.
-std::vector<std::int64_t> sizes_of(const std::vector<double>& shares, std::int64_t count,
-                                   std::int64_t least_first) {
-  std::vector<std::int64_t> sizes(shares.size());
-  double share = 0;
-  std::int64_t given = 0;
-  for (auto part = shares.size() - 1; part > 0; --part) {
-    share += shares[part];
-    sizes[part] =
-        std::min(std::lround(share * static_cast<double>(count)), count - least_first) - given;
-    given += sizes[part];
+/// Divides one lot after another among the parts. What rounding gives a part too much or too little
+/// of one is made up for in the next.
+class Divider {
+ public:
+  explicit Divider(const std::vector<double>& shares) : shares_(shares), owed_(shares.size()) {}
+
+  /// The sizes add up to `count`, and the first is at least `least_first`.
+  std::vector<std::int64_t> divide(std::int64_t count, std::int64_t least_first) {
+    std::vector<std::int64_t> sizes(shares_.size());
+    sizes[0] = count;
+    for (auto part = shares_.size() - 1; part > 0; --part) {
+      const double exact = shares_[part] * static_cast<double>(count);
+      owed_[part] += exact;
+      const double size = std::clamp(std::round(owed_[part]), std::floor(exact), std::ceil(exact));
+      sizes[part] = std::min(std::lround(size), sizes[0] - least_first);
+      sizes[0] -= sizes[part];
+      owed_[part] -= static_cast<double>(sizes[part]);
+    }
+    return sizes;
   }
-  sizes[0] = count - given;
-  return sizes;
-}
+
+ private:
+  const std::vector<double>& shares_;
+  std::vector<double> owed_;
+};
 
 }  // namespace
 
@@ -68,24 +78,26 @@ std::vector<detail::IndexMap> detail::random_parts(std::int64_t samples,
   const Permutation order(samples, Random(seed).fork(UINT64_MAX));
   std::vector<IndexMap> parts;
   std::int64_t first = 0;
-  for (const auto size : sizes_of(shares, samples, 0)) {
+  for (const auto size : Divider(shares).divide(samples, 0)) {
     parts.push_back({size, [=](std::int64_t i) { return order.at(first + i); }});
     first += size;
   }
   return parts;
 }
 
-std::vector<std::vector<std::int64_t>> stratified_indices(const std::vector<std::int64_t>& labels,
+std::vector<std::vector<std::int64_t>> stratified_indices(const ListOf<std::int64_t>& list,
                                                           const std::vector<double>& shares,
                                                           std::uint64_t seed) {
   check_shares(shares);
+  const auto& labels = list.values;
   struct Quota {
     std::int64_t left = 0;
     std::vector<std::int64_t> wanted;  // By each part.
   };
   std::map<std::int64_t, Quota> quotas;
   for (const auto label : labels) ++quotas[label].left;
-  for (auto& [label, quota] : quotas) quota.wanted = sizes_of(shares, quota.left, 1);
+  Divider divider(shares);
+  for (auto& [label, quota] : quotas) quota.wanted = divider.divide(quota.left, 1);
   std::vector<std::vector<std::int64_t>> parts(shares.size());
   Random random(seed);
   for (std::int64_t i = 0; i < std::ssize(labels); ++i) {

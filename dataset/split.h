@@ -23,9 +23,10 @@ auto random_split(D dataset, const std::vector<double>& shares, std::uint64_t se
   return parts;
 }
 
-/// Ascending indices for each part, with its share of the samples of each label. The first part
-/// always has one of each.
-std::vector<std::vector<std::int64_t>> stratified_indices(const std::vector<std::int64_t>& labels,
+/// Ascending indices for each part, with its share of the samples of each label in the list,
+/// rounded up or down so that the parts come out right in all. The first part always has one of
+/// each.
+std::vector<std::vector<std::int64_t>> stratified_indices(const ListOf<std::int64_t>& list,
                                                           const std::vector<double>& shares,
                                                           std::uint64_t seed = 0);
 

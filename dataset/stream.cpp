@@ -80,7 +80,8 @@ auto line_generator(const fs::path& path) {
 
 void detail::refuse_second_pass() {
   fail(
-      "this stream can be read only once, and that pass is over; for more, give a function that "
+      "this stream can be read only once, and a pass or a peek has begun on it already; for more, "
+      "give a function that "
       "opens it anew to stream()");
 }
 

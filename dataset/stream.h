@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataset/concept.h>
+#include <stoker/dataset/mapping.h>
 
 #include <atomic>
 #include <exception>
@@ -61,6 +62,8 @@ struct Stream {
   std::function<Reader(std::int64_t epoch)> open;
   /// Tells it from other streams, so that a loader's state is refused over those. You may set it.
   std::string fingerprint = {};
+  /// The name of each value of `label`, which mixing images needs. You may set them.
+  std::vector<std::string> classes = {};
 };
 
 /// `open()`, or `open(epoch)`, is called for each pass and gives a generator: a function that gives
@@ -94,9 +97,9 @@ auto stream_once(Generator generator) {
 Stream<std::string> read_lines(const std::filesystem::path& path);
 
 /// `function(item)` in place of each item. Workers call it at the same time.
-template <class T, std::invocable<T> Function>
+template <class T, detail::Maps<T> Function>
 auto map(Stream<T> items, Function function) {
-  using Result = std::decay_t<std::invoke_result_t<const Function&, T>>;
+  using Result = detail::Mapped<Function, T>;
   const auto shared = std::make_shared<const Function>(std::move(function));
   return Stream<Result>{[shared, open = std::move(items.open)](std::int64_t epoch) {
                           return [shared, read = open(epoch)](
@@ -104,23 +107,24 @@ auto map(Stream<T> items, Function function) {
                             const auto item = read(stop);
                             if (!item) return nullptr;
                             return detail::pending<Result>(
-                                [=]() -> Result { return std::invoke(*shared, (*item)()); });
+                                [=]() -> Result { return detail::apply_map(*shared, (*item)()); });
                           };
                         },
-                        items.fingerprint};
+                        items.fingerprint, items.classes};
 }
 
-/// The items that `predicate` is true of. It runs on one thread at a time, as do the maps before
-/// it. An item on which either throws stays, for a loader's `on_error` to deal with.
+/// The items that `predicate` is true of. Each pass has a copy of it, which runs on one thread at a
+/// time, as do the maps before it. An item on which either throws stays, for a loader's `on_error`
+/// to deal with.
 template <class T, std::invocable<T&> Predicate>
 Stream<T> filter(Stream<T> items, Predicate predicate) {
-  const auto shared = std::make_shared<const Predicate>(std::move(predicate));
-  return {[shared, open = std::move(items.open)](std::int64_t epoch) {
-            return [shared, read = open(epoch)](const std::stop_token& stop) -> detail::Pending<T> {
+  return {[model = std::move(predicate), open = std::move(items.open)](std::int64_t epoch) {
+            return [keeps = model,
+                    read = open(epoch)](const std::stop_token& stop) mutable -> detail::Pending<T> {
               while (const auto next = stop.stop_requested() ? nullptr : read(stop)) {
                 try {
                   T item = (*next)();
-                  if (std::invoke(*shared, item)) return detail::ready(std::move(item));
+                  if (std::invoke(keeps, item)) return detail::ready(std::move(item));
                 } catch (...) {
                   return detail::pending<T>(
                       [error = std::current_exception()]() -> T { std::rethrow_exception(error); });
@@ -129,7 +133,7 @@ Stream<T> filter(Stream<T> items, Predicate predicate) {
               return nullptr;
             };
           },
-          items.fingerprint + " filtered"};
+          items.fingerprint + " filtered", items.classes};
 }
 
 /// The items from number `start` up to, but not including, `stop`.
@@ -146,7 +150,8 @@ Stream<T> slice(Stream<T> items, std::int64_t start, std::int64_t stop = INT64_M
               return detail::Pending<T>();
             };
           },
-          items.fingerprint + " from " + std::to_string(start) + " to " + std::to_string(stop)};
+          items.fingerprint + " from " + std::to_string(start) + " to " + std::to_string(stop),
+          items.classes};
 }
 
 }  // namespace stoker

@@ -1,5 +1,6 @@
 #include <stoker/device/internal/cgroup.h>
 
+#include <cmath>
 #include <fstream>
 #include <string>
 
@@ -42,6 +43,12 @@ CgroupLimits read_cgroup_limits(const fs::path& root) {
     for (const auto& part : fs::path(path).relative_path()) read_folder(folder /= part, limits);
   }
   return limits;
+}
+
+int usable_cores(double allowed, double online, const CgroupLimits& limits, int ranks) {
+  // A launcher that pins its ranks has divided the cores already.
+  const double shared = std::min(online, limits.cpus.value_or(online));
+  return static_cast<int>(std::ceil(std::min(allowed, shared / ranks)));
 }
 
 }  // namespace stoker

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <cstdlib>
 #include <fstream>
 
@@ -24,10 +23,8 @@ const CgroupLimits& cgroup_limits() {
 int allowed_cores() {
   cpu_set_t set;
   const double cores = sched_getaffinity(0, sizeof(set), &set) == 0 ? CPU_COUNT(&set) : max_threads;
-  // A launcher that pins its ranks has divided the cores already.
-  const auto online = static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN));
-  const double shared = std::min(online, cgroup_limits().cpus.value_or(online));
-  return static_cast<int>(std::ceil(std::min(cores, shared / local_ranks())));
+  return usable_cores(cores, static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN)), cgroup_limits(),
+                      local_ranks());
 }
 
 /// From the first of these variables that starts with a positive number.

@@ -26,6 +26,12 @@ class Random {
   }
   /// From 0 up to, but not including, 1.
   constexpr double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+  /// These let it serve `std::shuffle` and the like, whose results may differ between libraries.
+  using result_type = std::uint64_t;
+  static constexpr result_type min() { return 0; }
+  static constexpr result_type max() { return UINT64_MAX; }
+  constexpr result_type operator()() { return bits(); }
+
   /// With mean 0 and deviation 1.
   double normal();
 

@@ -30,7 +30,7 @@ class Training {
         loader_(loader),
         options_(options),
         peak_rate_(optimizer.learning_rate()),
-        total_steps_(options.steps ? *options.steps : Shape{options.epochs, loader.size()}.count()),
+        total_steps_(options.steps.value_or(0)),
         loss_(optimizer.device()),
         step_([this, &model](const std::vector<Tensor>& batch) {
           const Tensor loss = task_.loss(model(as_model_input(batch[0])), batch[1]);
@@ -52,6 +52,9 @@ class Training {
     const auto started = Clock::now();
     const double waited_before = loader_.statistics().wait_seconds;
     const auto first_step = steps_done_;
+    if (!options_.steps && options_.schedule) {
+      total_steps_ = first_step + Shape{options_.epochs - epoch, loader_.size()}.count();
+    }
     EpochMetrics metrics{.epoch = epoch};
     const auto measure = [&](double total_loss) {
       metrics.train_loss = total_loss / static_cast<double>(metrics.samples);
@@ -68,9 +71,10 @@ class Training {
       if (Clock::now() < next_report) continue;
       measure(loss_.value());
       if (options_.on_progress) {
-        const double of_steps = static_cast<double>(steps_done_ - first_step) /
-                                static_cast<double>(total_steps_ - first_step);
-        options_.on_progress(metrics, std::clamp(of_steps, loader_.progress().share(), 1.0));
+        const double of_steps = options_.steps ? static_cast<double>(steps_done_ - first_step) /
+                                                     static_cast<double>(total_steps_ - first_step)
+                                               : 0;
+        options_.on_progress(metrics, std::max(of_steps, loader_.progress().share()));
       }
       next_report = Clock::now() + progress_interval;
     }
@@ -81,9 +85,7 @@ class Training {
  private:
   void take_step(const RecordBatch& batch) {
     if (options_.schedule) {
-      // Epochs of grouped sequences may have more steps than the first.
-      const auto step = std::min(steps_done_, total_steps_ - 1);
-      optimizer_.set_learning_rate(peak_rate_ * options_.schedule(step, total_steps_));
+      optimizer_.set_learning_rate(peak_rate_ * options_.schedule(steps_done_, total_steps_));
     }
     step_({batch[task_.input], batch[task_.target]});
     loss_.count_step();

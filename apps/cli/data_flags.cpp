@@ -71,6 +71,7 @@ void read_ranks(const Flags& flags, LoaderOptions& options) {
   options.rank = flags.integer("rank", 0, world - 1);
   options.world_size = world;
   options.batch_is_global = true;
+  options.batch_size = std::max(options.batch_size, world);  // As the loader would, for reports.
 }
 
 void read_error_handling(const Flags& flags, LoaderOptions& options) {
@@ -80,9 +81,9 @@ void read_error_handling(const Flags& flags, LoaderOptions& options) {
   };
   if (flags.given("max-bad-share")) {
     options.max_bad_share = flags.number("max-bad-share");
-    if (options.max_bad_share > 1 || options.on_error != OnError::Skip) {
-      throw UsageError("--max-bad-share must be from 0 to 1, and goes with --on-error skip");
-    }
+    if (options.max_bad_share > 1) throw UsageError("--max-bad-share must be from 0 to 1");
+    if (options.on_error != OnError::Skip)
+      throw UsageError("--max-bad-share goes with --on-error skip");
   }
   if (flags.given("timeout")) {
     options.timeout = std::chrono::duration<double>(std::min(flags.number("timeout"), 1e9));

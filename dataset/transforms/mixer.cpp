@@ -107,7 +107,7 @@ Mixer::Mixer(const Transforms& transforms, const std::vector<Field>& fields, std
           "label", [](const Field& f) { return f.dtype == DType::Int64 && f.shape.rank() == 0; })) {
     fail(
         "mixup and cutmix need an image, one int64 label a sample, and the names of the classes, "
-        "as in Dataset(records, classes)");
+        "as in Dataset(records, classes) or a stream's member classes");
   }
   for (const char* name : {"mask", "boxes", "keypoints"}) {
     if (has(name, [](const Field&) { return true; })) {

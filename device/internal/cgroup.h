@@ -14,4 +14,8 @@ struct CgroupLimits {
 /// `root` is where /proc and /sys are found.
 CgroupLimits read_cgroup_limits(const std::filesystem::path& root = "/");
 
+/// The threads for one of `ranks` on a machine of `online` cores, of which its affinity allows
+/// some.
+int usable_cores(double allowed, double online, const CgroupLimits& limits, int ranks);
+
 }  // namespace stoker

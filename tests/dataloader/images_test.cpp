@@ -194,6 +194,16 @@ TEST_CASE("mixing gives each class the share of the pixels that it has") {
   CHECK_ERROR(DataLoader(data.with_classes({}), {.transform = {MixUp{}}}), "names of the classes");
 }
 
+TEST_CASE("image files can be mixed with pixels") {
+  const Threads one(1);
+  const Dataset files(Made{2, [](std::int64_t i) { return Record{{"image", photo(9, 7, i)}}; }});
+  const Dataset pixels = synthetic({.size = 2, .fields = {{"image", DType::UInt8, {3, 5, 5}}}});
+  CHECK(concatenate(pixels, files).get(3)["image"].to_vector() ==
+        files.get(1)["image"].to_vector());
+  DataLoader loader(mix({files, pixels}, {1, 1}), {.transform = {Resize{{4, 4}}}});
+  CHECK(loader.peek()["image"].shape() == Shape{4, 3, 4, 4});
+}
+
 TEST_CASE("statistics add up") {
   const Threads one(1);
   DataLoader loader(album(20), {.batch_size = 5,

@@ -229,6 +229,20 @@ TEST_CASE("memory levels off over a thousand tiny epochs with a slow consumer") 
   };
   CHECK(status_of_child(levels_off) == 0);  // A child's peak starts afresh.
 }
+
+TEST_CASE("workers share a million paths, and copy none for good") {
+  const auto levels_off = [] {
+    const std::vector<std::string> paths(1'000'000, std::string(60, 'p'));
+    DataLoader loader(InMemoryDataset<std::string>(paths),
+                      {.batch_size = 64, .shuffle = true, .workers = 4});
+    const auto before = peak_memory_bytes();
+    for (int epoch = 0; epoch < 3; ++epoch) {
+      for ([[maybe_unused]] const auto& batch : loader) continue;
+    }
+    return peak_memory_bytes() - before < 30 << 20;  // The paths take 100 MB.
+  };
+  CHECK(status_of_child(levels_off) == 0);
+}
 #endif
 
 TEST_CASE("a loader that was launched distributed without ranks says so once") {

@@ -1,5 +1,6 @@
 #include "fixtures.h"
 
+#include <numeric>
 #include <set>
 
 namespace stoker::test {
@@ -54,6 +55,17 @@ TEST_CASE("a balanced sampler draws each class equally often") {
       drawn(10'000, balanced_sampler(from_tensors({{"label", Tensor::from(labels)}})));
   for (auto& value : classes) value = labels[value];
   for (const int value : {0, 2, 7}) CHECK(surprise(classes, value, 1.0 / 3) < 4);
+}
+
+TEST_CASE("your own sampler may use the standard library on its generator") {
+  const Integers order = drawn(50, [](auto, Random& random) {
+    std::vector<int> indices(50);
+    std::iota(indices.begin(), indices.end(), 0);
+    std::shuffle(indices.begin(), indices.end(), random);
+    return indices;
+  });
+  CHECK(order != up_to(50));
+  CHECK(sorted(order) == up_to(50));
 }
 
 TEST_CASE("drawing with replacement misses a share of 1/e, and without it none comes twice") {

@@ -137,7 +137,7 @@ TEST_CASE("a sample that is too long is named, unless it is to be cut") {
   CHECK_ERROR(first_batch(texts({9}), {.token_budget = 5}), "raise token_budget");
   CHECK(integers(first_batch(texts({9}), {.max_length = 5, .pack_length = 5}, 1)["tokens"]) ==
         Integers(5, 1));
-  CHECK_ERROR(first_batch(texts({9}), {.buckets = {8, 4}}), "a bucket");
+  CHECK_ERROR(first_batch(texts({9}), {.buckets = {8, 4}}), "the buckets must ascend");
   CHECK_ERROR(first_batch(texts({9}), {.token_budget = 9, .pack_length = 9}), "goes with none of");
   DataLoader growing(texts({2}),
                      {.sequences = Sequences{.token_budget = 9},

@@ -121,6 +121,36 @@ TEST_CASE("a resumed stream skips what the unbroken one does, and a lone bad ite
   CHECK_ERROR(hopeless.peek(), "too many bad samples");
 }
 
+TEST_CASE("an item that stands in for another is mapped from its first values") {
+  const Threads one(1);
+  const auto raise = [](Record sample) {
+    failing_at({2})(sample["x"].item<int>());
+    sample["x"] += 100;
+    return sample;
+  };
+  const auto records = stream(
+      [] { return [i = 0]() mutable { return std::optional(Record{{"x", full({}, i++)}}); }; });
+  DataLoader loader(
+      map(records, raise),
+      {.batch_size = 4, .mode = Mode::Train, .on_error = OnError::Skip, .on_skip = [](auto&) {}});
+  CHECK(integers(loader.peek()["x"] - 100) == loader.peek().indices);
+}
+
+TEST_CASE("a stream's filter may remember, for one pass, and its classes serve MixUp") {
+  const Threads one(1);
+  const auto is_new = [seen = std::set<std::int64_t>()](std::int64_t i) mutable {
+    return seen.insert(i / 3).second;
+  };
+  DataLoader firsts(filter(counting(7), is_new));
+  for (int epoch = 0; epoch < 2; ++epoch) CHECK(next_epoch(firsts) == Integers{0, 3, 6});
+
+  auto images = map(counting(4), [](std::int64_t i) {
+    return Record{{"image", zeros({1, 2, 2})}, {"label", label(i)}};
+  });
+  images.classes = {"a", "b", "c", "d", "e"};
+  CHECK(DataLoader(images, {.transform = {MixUp{}}}).peek()["label"].shape() == Shape{4, 5});
+}
+
 TEST_CASE("lines are the same however the file was saved") {
   const TemporaryFolder folder;
   const auto lines_of = [&](const std::string& content) {

@@ -90,6 +90,28 @@ TEST_CASE("map, zip and sliding windows") {
               "sample 1: why");
 }
 
+TEST_CASE("a map that changes a record in place leaves its source as it is") {
+  const Tensor stored = zeros({2});
+  const auto raised =
+      map(InMemoryDataset<Record>({{{"x", stored}}, {{"x", stored[1]}}}), [](Record& sample) {
+        sample["x"] += 10;
+        return sample;
+      });
+  for (const int index : {0, 1, 1}) CHECK(max(raised.get(index)["x"]).item() == 10);
+  CHECK(stored.to_vector() == Floats{0, 0});
+}
+
+TEST_CASE("lists may hold any type of number, and your own records serve as a Dataset") {
+  const auto own = map(InMemoryDataset<int>({0, 1, 1}),
+                       [](int label) { return Record{{"label", Tensor::from({label}, {})}}; });
+  CHECK(read_labels(select(own, std::vector<std::size_t>{2, 0})) == Integers{1, 0});
+  CHECK(read_labels(concatenate({own, own})).size() == 6);
+  CHECK(stratified_split(own, {0.5, 0.5})[1].size() == 1);
+  CHECK_ERROR(filter(map(own, [](const Record& sample) { return sample["lable"]; }),
+                     [](auto&) { return true; }),
+              "no field 'lable'");
+}
+
 TEST_CASE("concatenating matches fields and classes by name") {
   const Dataset pets = from_tensors({{"x", arange(2)}, {"label", arange(2)}}, {"cat", "dog"});
   const Dataset farm =
@@ -144,6 +166,12 @@ TEST_CASE("a stratified split takes its share of each class, and the first part 
   };
   CHECK(std::vector{counts(0), counts(1), counts(2)} ==
         std::vector<Integers>{{100, 10, 1}, {300, 30, 0}, {600, 60, 0}});
+  for (const int each : {2, 4, 5, 7, 15}) {
+    std::vector<int> small(100 * each);
+    for (int i = 0; i < std::ssize(small); ++i) small[i] = i % 100;
+    const auto tenths = stratified_indices(small, {0.8, 0.1, 0.1});
+    for (const int part : {1, 2}) CHECK(std::abs(std::ssize(tenths[part]) - 10 * each) <= 1);
+  }
   const auto halves = stratified_indices(labels, {0.5, 0.5}, 1);
   Integers both;
   std::ranges::merge(halves[0], halves[1], std::back_inserter(both));

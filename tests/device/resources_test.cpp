@@ -28,6 +28,14 @@ TEST_CASE("cgroup version 1, mounted at the container's own group") {
   CHECK_FALSE(read_cgroup_limits(root.path()).memory_bytes.has_value());
 }
 
+TEST_CASE("threads follow the quota and the affinity, and ranks on one machine share the cores") {
+  CHECK(usable_cores(64, 64, {.cpus = 1.5}, 1) == 2);
+  CHECK(usable_cores(1, 64, {}, 1) == 1);
+  CHECK(usable_cores(64, 64, {}, 8) == 8);
+  CHECK(usable_cores(8, 64, {}, 8) == 8);
+  CHECK(usable_cores(64, 64, {.cpus = 4}, 8) == 1);
+}
+
 TEST_CASE("ranks on one machine share its memory") {
   const auto alone = available_memory();
   setenv("SLURM_STEP_TASKS_PER_NODE", "4(x2)", 1);

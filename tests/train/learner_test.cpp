@@ -216,5 +216,36 @@ TEST_CASE("a task of your own: regression") {
               "lower the learning rate");
 }
 
+TEST_CASE("fit follows epochs of any length, a restored loader and a stream") {
+  const Dataset data = patterns(8, 1);
+  auto model = make_model("mlp", {2, 12, 12}, 3);
+  model.to(device());
+  Sgd optimizer(model.parameters());
+  Learner learner(model, optimizer);
+  std::pair<std::int64_t, std::int64_t> last_call;
+  const auto schedule = [&](std::int64_t step, std::int64_t steps) {
+    return last_call = {step, steps}, 1.0;
+  };
+  DataLoader growing(
+      data, {.batch_size = 4,
+             .sampler = [](std::int64_t epoch, Random&) { return Integers(8 * (epoch + 1), 1); },
+             .device = device()});
+  learner.fit(growing, {.epochs = 4, .schedule = schedule});
+  CHECK(last_call == std::pair<std::int64_t, std::int64_t>(19, 20));
+
+  DataLoader restored(data, {.device = device()});
+  restored.receive();
+  restored.load_state(restored.state());
+  CHECK(learner.fit(restored).at(0).samples == 8);
+
+  const auto records = stream([&] {
+    return [&, i = 0]() mutable { return i < 8 ? std::optional(data.get(i++)) : std::nullopt; };
+  });
+  DataLoader streamed(records, {.batch_size = 3, .device = device()});
+  CHECK(learner.fit(streamed, {.epochs = 2, .schedule = {}}).at(1).samples == 8);
+  CHECK(learner.fit(streamed, {.steps = 4}).at(1).samples == 3);
+  CHECK_ERROR(learner.fit(streamed), "train by steps");
+}
+
 }  // namespace
 }  // namespace stoker::test
