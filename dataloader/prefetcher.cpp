@@ -32,12 +32,15 @@ std::optional<Tuner> tuner_for(const Rules& rules) {
   getrlimit(RLIMIT_NOFILE, &files);
   const int by_files = static_cast<int>(std::clamp<rlim_t>(files.rlim_cur / 4, 1, max_threads));
   const auto& traits = rules.pipeline->traits();
+  // Batches of a known size are held to the budget one by one; others only show in the process's.
+  const auto ceiling = traits.batch_bytes > 0
+                           ? INT64_MAX
+                           : resident_memory_bytes() + rules.options.prefetch_bytes / 2;
   return Tuner(
       {.cores = thread_budget(),
        .most_workers = traits.is_per_worker ? std::min(by_files, most_private_copies) : by_files,
        .memory_bytes = memory_budget() / 4 / local_ranks(),
-       // Only batches of a known size are held to the prefetch budget.
-       .most_depth = traits.batch_bytes > 0 ? 24 : 6});
+       .has_room = [ceiling] { return resident_memory_bytes() < ceiling; }});
 }
 
 }  // namespace
@@ -114,7 +117,10 @@ void Prefetcher::top_up() {
       std::min({affordable, portion_bytes / std::max<std::int64_t>(batch_bytes_, 1),
                 most / (2 * cores)}),
       1, largest_portion);
-  const auto window = std::max(2 * portion, tuner_ ? tuner_->depth() : fixed_depth) * in_hand;
+  const auto window = (portion > 1 ? 2 * portion
+                       : tuner_    ? tuner_->depth()
+                                   : fixed_depth) *
+                      in_hand;
   while (std::ssize(ahead_) + portion <= std::min(window, most) && ask(portion, looks_ahead_)) {
   }
 }

@@ -7,6 +7,8 @@ namespace stoker::detail {
 namespace {
 
 constexpr int most_at_first = 16;
+/// One sample in a hundred may take many times as long as the rest, and batches go in order.
+constexpr int most_depth = 96;
 constexpr std::chrono::milliseconds shortest_period(20);
 constexpr std::chrono::seconds longest_patience(64);
 
@@ -16,9 +18,9 @@ constexpr double expansion = 16;
 
 }  // namespace
 
-Tuner::Tuner(const Limits& limits)
-    : limits_(limits),
-      least_workers_(std::min({limits.cores, limits.most_workers, most_at_first})),
+Tuner::Tuner(Limits limits)
+    : limits_(std::move(limits)),
+      least_workers_(std::min({limits_.cores, limits_.most_workers, most_at_first})),
       workers_(least_workers_) {}
 
 void Tuner::count(std::int64_t ticket, std::int64_t samples, const Effort& effort) {
@@ -72,8 +74,8 @@ void Tuner::adjust(const Load& load, Clock::time_point now) {
   const bool is_starved = load.starved > 0.05;
   const int needed =
       std::max(static_cast<int>(std::min(load.affordable, 2 * load.busy)), least_workers_);
-  if (is_starved && load.busy < 0.7 * workers_ && depth_ < limits_.most_depth) {
-    depth_ = std::min(2 * depth_, limits_.most_depth);
+  if (is_starved && load.busy < 0.7 * workers_ && depth_ < most_depth && limits_.has_room()) {
+    depth_ *= 2;
   } else if (workers_ > 2 * needed) {
     workers_ /= 2;
   } else if (is_starved && load.busy >= 0.7 * workers_ && now >= calm_until_) {

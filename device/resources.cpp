@@ -82,8 +82,10 @@ std::int64_t memory_budget() {
 
 std::int64_t available_memory() {
   return std::min(bytes_listed("/proc/meminfo", "MemAvailable:") / local_ranks(),
-                  memory_budget() / local_ranks() - bytes_listed("/proc/self/status", "VmRSS:"));
+                  memory_budget() / local_ranks() - resident_memory_bytes());
 }
+
+std::int64_t resident_memory_bytes() { return bytes_listed("/proc/self/status", "VmRSS:"); }
 
 // getrusage would count the memory of the process that started this one, too.
 std::int64_t peak_memory_bytes() { return bytes_listed("/proc/self/status", "VmHWM:"); }

@@ -26,7 +26,8 @@ std::int64_t memory_budget();
 /// This rank's share of as much of that as no process holds now.
 std::int64_t available_memory();
 
-/// The most memory that this process has held.
+/// The memory that this process holds now, and the most that it has held.
+std::int64_t resident_memory_bytes();
 std::int64_t peak_memory_bytes();
 
 }  // namespace stoker

@@ -2,6 +2,7 @@
 
 #include <stoker/dataset/internal/stages.h>
 
+#include <functional>
 #include <optional>
 
 namespace stoker::detail {
@@ -14,10 +15,11 @@ class Tuner {
     int cores;
     int most_workers;
     std::int64_t memory_bytes;  // For what the workers hold while they read.
-    int most_depth;
+    /// Whether there is memory to read twice as far ahead.
+    std::function<bool()> has_room = [] { return true; };
   };
 
-  explicit Tuner(const Limits& limits);
+  explicit Tuner(Limits limits);
 
   int workers() const { return workers_; }
   /// Those that it starts with, and never goes below.

@@ -14,8 +14,7 @@ struct Simulation {
   double channels = 1e9;  // The waits that can be under way at once.
   double appetite = 1e9;  // The samples a second that the consumer takes.
   std::int64_t bytes = 0;
-  detail::Tuner tuner{
-      {.cores = 2, .most_workers = 1024, .memory_bytes = 1 << 30, .most_depth = 24}};
+  detail::Tuner tuner{{.cores = 2, .most_workers = 1024, .memory_bytes = 1 << 30}};
   Clock::time_point now = {};
   Clock::duration waited = {};
 
@@ -61,6 +60,17 @@ TEST_CASE("workers are added while they wait and it helps, and go when they are 
   CHECK(cached.settle() > 150);
   cached.latency = 0;
   CHECK(cached.settle() <= 4);
+}
+
+TEST_CASE("workers that idle while the consumer waits read further ahead, if there is room") {
+  for (const bool has_room : {true, false}) {
+    detail::Tuner tuner({2, 1024, 1 << 30, [=] { return has_room; }});
+    for (int second = 0; second < 9; ++second) {
+      tuner.review(Clock::time_point(second * 1s), second * 900ms, 0);
+      tuner.count(0, 100, {.total = 100ms, .asleep = 100ms});
+    }
+    CHECK(std::pair(tuner.workers(), tuner.depth()) == std::pair(2, has_room ? 96 : 3));
+  }
 }
 
 TEST_CASE("by default, samples that wait get more workers than cores, and the same batches") {
