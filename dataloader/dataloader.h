@@ -110,13 +110,14 @@ class DataLoader {
   explicit DataLoader(std::shared_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
 
   template <class D>
-  static detail::Blueprint blueprint_for(D&& records, const LoaderOptions& options) {
+  static detail::Blueprint blueprint_for(D records, const LoaderOptions& options) {
     if constexpr (RecordDataset<D>) {
-      return detail::record_blueprint(Dataset(std::forward<D>(records)), options);
+      return detail::record_blueprint(Dataset(std::move(records)), options);
     } else if constexpr (std::same_as<D, Stream<Record>>) {
-      return detail::record_blueprint(records, options);
+      return detail::record_blueprint(std::move(records), options);
     } else {
-      return detail::record_blueprint(Dataset(records.dataset), options, records.sampler);
+      return detail::record_blueprint(Dataset(std::move(records.dataset)), options,
+                                      records.sampler);
     }
   }
 

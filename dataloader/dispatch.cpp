@@ -128,8 +128,9 @@ void Dispatch::throw_if_stalled(std::span<const Lane> wanted) const {
                                    options_.timeout.count(), what));
   };
   for (const Lane& lane : wanted) {
-    if (lane.on_device.empty() && !lane.on_host.empty())
+    if (lane.on_device.empty() && !lane.on_host.empty()) {
       refuse(lane, "a transfer to it has not ended");
+    }
   }
   if (const Lane* full = full_lane()) {
     refuse(*full, "its buffers are full, and the other devices get no more until it takes a batch");
@@ -160,8 +161,10 @@ void Dispatch::deliver(std::span<Lane> wanted, std::unique_lock<std::mutex>& loc
   for (Lane& lane : wanted) lane.is_claimed = true;
   std::exception_ptr error;
   for (Lane& lane : wanted) {
-    if (error || lane.on_device.empty() || lane.first_is_delivered || !lane.target.courier.deliver)
+    if (error || lane.on_device.empty() || lane.first_is_delivered ||
+        !lane.target.courier.deliver) {
       continue;
+    }
     AnyBatch& batch = lane.on_device.front();
     lock.unlock();
     try {
@@ -209,8 +212,9 @@ LoaderStatistics Dispatch::statistics() const {
 std::pair<Cursor, std::vector<std::int64_t>> Dispatch::position() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::int64_t> taken(lanes_.size());
-  if (std::ranges::all_of(lanes_, &Lane::has_seen_end))
+  if (std::ranges::all_of(lanes_, &Lane::has_seen_end)) {
     return {{cursors_.front().epoch + 1}, taken};
+  }
   std::ranges::transform(lanes_, taken.begin(),
                          [&](const Lane& lane) { return lane.taken - first_round_; });
   return {cursors_.front(), taken};

@@ -81,9 +81,10 @@ struct Engine::State {
       Message<AnyBatch> message = std::move(envelope->message);
       const auto* batch = std::get_if<Batch<AnyBatch>>(&message);
       if (batch == nullptr) return message;
-      if (envelope->notes)
+      if (envelope->notes) {
         count_skipped(*envelope, skipped,
                       rules->options.on_skip ? rules->options.on_skip : print_skipped);
+      }
       auto after = std::move(envelope->after);
       if (after) meter.count(*envelope, prefetcher.waited());
       prefetcher.pop();
@@ -191,8 +192,9 @@ std::shared_ptr<Engine> Engine::slice(std::int64_t start, std::int64_t stop) con
     fail("a loader with a stream, a sampler or a mixture cannot be sliced; slice its data instead");
   }
   const auto kept = IndexMap::slicing(rules.samples, start, stop, 1);
-  if (kept.size == 0)
+  if (kept.size == 0) {
     fail("the slice from {} to {} of {} samples is empty", start, stop, rules.samples);
+  }
   Blueprint part = blueprint();
   const auto first = rules.first_index + kept.old_index(0);
   part.range = {first, first + kept.size};
@@ -236,8 +238,8 @@ Message<AnyBatch> Engine::receive() {
 
 const AnyBatch& Engine::peek() {
   auto& s = live();
-  // A pass that was restored may have nothing left.
   std::int64_t passed_over = 0;
+  // A pass that was restored may have nothing left.
   const Envelope* envelope =
       s.prefetcher.peek(s.in_pass || s.next.step > 0, [&](const Envelope& empty) {
         s.count_skipped(empty, passed_over, [](const SampleError&) {});

@@ -62,8 +62,9 @@ void Job::drop_rows(Notes& notes) {
     step_.erase(row);
   }
   // Going on would leave this rank a step short of the others.
-  if (step_.rows() == 0 && rules_.trains && rules_.world > 1)
+  if (step_.rows() == 0 && rules_.trains && rules_.world > 1) {
     std::rethrow_exception(notes.skipped[0]);
+  }
 }
 
 void Job::finish(Envelope& envelope, int worker) {

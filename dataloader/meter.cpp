@@ -39,8 +39,9 @@ void Meter::add_notes(const Notes& notes) {
     counts_.mixed[i].samples += notes.mixed[i].samples;
     counts_.mixed[i].tokens += notes.mixed[i].tokens;
   }
-  if (spans_.size() < most_spans)
+  if (spans_.size() < most_spans) {
     spans_.insert(spans_.end(), notes.spans.begin(), notes.spans.end());
+  }
 }
 
 LoaderStatistics Meter::statistics() const {

@@ -35,8 +35,9 @@ struct DeviceFeed::State {
     }
     check_timeout(options.timeout);
     options.tail = options.tail.value_or(engine.rules().trains ? Tail::Repeat : Tail::Keep);
-    for (const Device device : devices)
+    for (const Device device : devices) {
       targets.push_back({device, engine.pipeline().courier(device)});
+    }
   }
 
   /// Ends any pass, and all handles on it.
@@ -88,8 +89,9 @@ DeviceFeed::~DeviceFeed() {
 }
 
 DeviceFeed::State& DeviceFeed::live() const {
-  if (has_lost_its_threads())
+  if (has_lost_its_threads()) {
     fail("this iterator's threads were left behind by fork; make a new one in the child");
+  }
   return *state_;
 }
 

@@ -11,8 +11,9 @@ HeldItems::HeldItems(std::vector<Numbered> items) : items_(std::move(items)) {
 
 std::size_t HeldItems::place_of(std::int64_t index) const {
   const auto found = std::ranges::lower_bound(items_, index, {}, &Numbered::first);
-  if (found == items_.end() || found->first != index)
+  if (found == items_.end() || found->first != index) {
     fail("the stream's item {} is not held", index);
+  }
   return found - items_.begin();
 }
 

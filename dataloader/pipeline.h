@@ -135,7 +135,7 @@ struct Blueprint {
 /// These deliver `RecordBatch`es, transformed and on the options' device.
 Blueprint record_blueprint(const Dataset& dataset, const LoaderOptions& options,
                            const Sampler& mixing = {});
-Blueprint record_blueprint(const Stream<Record>& records, const LoaderOptions& options);
+Blueprint record_blueprint(Stream<Record> records, const LoaderOptions& options);
 
 /// The options without what only those do, or else an error if they ask for it.
 LoaderOptions without_batch_work(LoaderOptions options);

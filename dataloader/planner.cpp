@@ -84,8 +84,9 @@ std::shared_ptr<EpochPlan> Planner::plan(const Cursor& start) {
 }
 
 EpochPlan::Count Planner::count(std::int64_t epoch) {
-  if (rules_->is_stream())
+  if (rules_->is_stream()) {
     fail("the length of a stream is not known; count its batches as they come, or train by steps");
+  }
   if (count_.first != epoch) count_ = {epoch, plan({epoch})->count()};
   return count_.second;
 }

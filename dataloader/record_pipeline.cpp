@@ -108,8 +108,9 @@ class DatasetPipeline final : public RecordPipeline {
 
   std::string fingerprint() const override {
     std::string text = recipe_.dataset().fingerprint();
-    for (const int plane : recipe_.dataset().source().schema().planes)
+    for (const int plane : recipe_.dataset().source().schema().planes) {
       text += fmt::format(" plane {}", plane);
+    }
     return text;
   }
   std::string name(std::int64_t index) const override { return recipe_.dataset().name(index); }
@@ -141,8 +142,9 @@ class StreamPipeline final : public RecordPipeline {
  public:
   StreamPipeline(Stream<Record> stream, const Blueprint& blueprint)
       : RecordPipeline({}, blueprint), stream_(std::move(stream)) {
-    if (settings_.cache_bytes != 0)
+    if (settings_.cache_bytes != 0) {
       fail("a stream's items do not come again, so it takes no cache");
+    }
   }
 
   AnyReader open_stream(std::int64_t epoch) const override { return stream_.open(epoch); }
@@ -183,8 +185,9 @@ class StreamPipeline final : public RecordPipeline {
 
   const BatchRecipe& recipe() const override {
     const BatchRecipe* made = learned();
-    if (made == nullptr)
+    if (made == nullptr) {
       fail("a stream's fields are not known before its first batch; call peek()");
+    }
     return *made;
   }
 
@@ -203,9 +206,9 @@ Blueprint record_blueprint(const Dataset& dataset, const LoaderOptions& options,
           options};
 }
 
-Blueprint record_blueprint(const Stream<Record>& records, const LoaderOptions& options) {
-  return {[=](const Blueprint& blueprint) {
-            return std::make_shared<StreamPipeline>(records, blueprint);
+Blueprint record_blueprint(Stream<Record> records, const LoaderOptions& options) {
+  return {[stream = std::move(records)](const Blueprint& blueprint) {
+            return std::make_shared<StreamPipeline>(stream, blueprint);
           },
           options};
 }

@@ -67,8 +67,9 @@ Rules::Rules(const Blueprint& blueprint)
     samples = blueprint.range->second - first_index;
   }
   if (!is_stream() && samples < 1) fail("the dataset has no samples");
-  if (samples > most_samples)
+  if (samples > most_samples) {
     fail("the dataset has {} samples, and the limit is {}", samples, most_samples);
+  }
 
   const auto given = std::min(options.batch_size, most_samples / most_ranks);
   step_size = options.batch_is_global ? std::max<std::int64_t>(given, world) : given * world;
@@ -85,8 +86,9 @@ Rules::Share Rules::share_of(std::int64_t left) const {
 }
 
 std::int64_t Rules::most_skipped(std::int64_t epoch_samples) const {
-  if (options.max_bad_share == 1)
+  if (options.max_bad_share == 1) {
     return INT64_MAX;  // Grouping may give a rank more than its share.
+  }
   const auto own = static_cast<double>(ceil_div(epoch_samples, world));
   const auto by_share =
       static_cast<std::int64_t>(options.max_bad_share.value_or(0.01) * own + 1e-9);

@@ -36,8 +36,9 @@ auto read_json(std::string_view text, const char* kind, const Read& read) {
       if (depth > deepest) fail("this is no {}: it is nested too deeply", kind);
       return true;
     });
-    if (json.at("format") != kind)
+    if (json.at("format") != kind) {
       fail("this is no {}: its format is {}", kind, dump(json["format"]));
+    }
     if (json.at("version") != version) {
       fail("this {} has version {}, and this Stoker reads version {}; upgrade it", kind,
            dump(json["version"]), version);
@@ -110,10 +111,12 @@ Cursor StateFormat::read(std::string_view text) const {
     }
     Cursor cursor;
     for (const auto& [key, member] : cursor_keys) cursor.*member = count_in(json.at(key), key);
-    for (const Json& place : json.at("unmeasured"))
+    for (const Json& place : json.at("unmeasured")) {
       cursor.unmeasured.push_back(count_in(place, "unmeasured sample"));
-    if (cursor.step == 0 && cursor != Cursor{cursor.epoch})
+    }
+    if (cursor.step == 0 && cursor != Cursor{cursor.epoch}) {
       fail("the state is damaged: it has a position and no step");
+    }
     return cursor;
   });
 }
@@ -129,10 +132,12 @@ std::string FeedState::write() const {
 FeedState FeedState::read(std::string_view text) {
   return read_json(text, feed_kind, [](const Json& json) {
     FeedState state{dump(json.at("loader")), {}, json.at("dealing")};
-    for (const Json& count : json.at("taken"))
+    for (const Json& count : json.at("taken")) {
       state.taken.push_back(count_in(count, "count of batches"));
-    if (std::ranges::count(state.taken, 0) == 0)
+    }
+    if (std::ranges::count(state.taken, 0) == 0) {
       fail("the state is damaged: every device is ahead of it");
+    }
     return state;
   });
 }

@@ -103,8 +103,9 @@ class WindowedPlan final : public EpochPlan {
       step.positions.push_back(window_->first_position + place);
       if (rules_->grouping() != nullptr) step.lengths.push_back(sample.length);
       if (sample.is_bad && !sample.fault) {  // It comes again, to fill the last step.
-        sample.fault = std::make_exception_ptr(SampleError(sample.index, "it is bad, as was said",
-                                                           rules_->pipeline->name(sample.index)));
+        sample.fault =
+            std::make_exception_ptr(SampleError(sample.index, "it could not be read or measured",
+                                                rules_->pipeline->name(sample.index)));
       }
       step.faults.push_back(std::exchange(sample.fault, nullptr));
       has_fault |= sample.is_bad;

@@ -25,8 +25,9 @@ class WaitWatch {
     const Reading end = read();
     const auto running = end.running - start_->running;
     effort_.running += running;
-    if (end.sleeps > start_->sleeps)
+    if (end.sleeps > start_->sleeps) {
       effort_.asleep += std::max(end.now - start_->now - running, {});
+    }
   }
 
  private:

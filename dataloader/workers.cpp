@@ -53,8 +53,9 @@ Workers::~Workers() {
 
 void Workers::add_thread() {
   auto seat = std::ranges::find_if(seats_, [](const Seat& s) { return s.has_left->load(); });
-  if (seat == seats_.end())
+  if (seat == seats_.end()) {
     seat = seats_.insert(seat, {{}, std::make_shared<std::atomic<bool>>(true)});
+  }
   if (seat->thread.joinable()) seat->thread.join();
   auto has_left = std::make_shared<std::atomic<bool>>();
   seat->thread = std::thread([shared = shared_, number = seat - seats_.begin(), has_left] {

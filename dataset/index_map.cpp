@@ -62,8 +62,9 @@ std::string IndexMap::fingerprint(const std::string& of_dataset) const {
 Chain::Chain(const std::vector<std::int64_t>& sizes) {
   if (sizes.empty()) fail("there are no datasets to join");
   for (const auto added : sizes) {
-    if (added > most_samples - size())
+    if (added > most_samples - size()) {
       fail("the datasets have over {} samples in all", most_samples);
+    }
     starts_.push_back(size() + added);
   }
 }

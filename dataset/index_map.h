@@ -64,8 +64,9 @@ template <class Parts>
 std::string fingerprint_of_all(const Parts& parts) {
   std::vector<std::string> each;
   each.reserve(parts.size());
-  for (const auto& part : parts)
+  for (const auto& part : parts) {
     each.push_back(std::to_string(part.size()) + ':' + part.fingerprint());
+  }
   return joint_fingerprint(each);
 }
 

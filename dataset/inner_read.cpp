@@ -82,8 +82,9 @@ void FieldMatch::Sink::put_tensor(std::size_t field, std::size_t row, const Fiel
   // A negative label marks a sample that has none.
   const auto number = label < 0 ? label : pair.labels[label];
   const Tensor renumbered = Tensor::from({number}, value.shape()).to(value.dtype());
-  if (renumbered.item<std::int64_t>() != number)
+  if (renumbered.item<std::int64_t>() != number) {
     fail("{} cannot hold class {}", pair.outer, number);
+  }
   outer_.put_tensor(*pair.place, first_row_ + row, pair.outer, renumbered);
 }
 

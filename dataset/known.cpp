@@ -97,9 +97,10 @@ fs::path obtain(const KnownDataset& dataset,
   std::error_code refusal;
   create_directories(folder, refusal);
   if (access(folder.c_str(), W_OK) != 0) {
-    if (notify)
+    if (notify) {
       notify(fmt::format("The cache {} cannot be written to, so the download is not kept",
                          folder.string()));
+    }
     static const PassingFolder passing;
     folder = passing.path / dataset.name;
   }

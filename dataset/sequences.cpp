@@ -24,8 +24,9 @@ void Sequences::check() const {
   require("window", window, 1);
   for (const auto bucket : buckets) {
     require("a bucket", bucket, 1);
-    if (token_budget > 0 && bucket > token_budget)
+    if (token_budget > 0 && bucket > token_budget) {
       fail("sequences: the bucket {} is above the token budget of {}", bucket, token_budget);
+    }
   }
   if (!std::ranges::is_sorted(buckets)) fail("sequences: the buckets must ascend");
   if (pack_length > 0 &&

@@ -33,8 +33,9 @@ class LineReader {
     std::string line;
     bool has_ended = false;
     while (!has_ended && (!unread_.empty() || refill(stop))) {
-      if (std::exchange(follows_return_, false) && unread_.starts_with('\n'))
+      if (std::exchange(follows_return_, false) && unread_.starts_with('\n')) {
         unread_.remove_prefix(1);
+      }
       const auto* end =
           std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; });
       line.append(unread_.begin(), end);

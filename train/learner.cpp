@@ -120,8 +120,9 @@ std::vector<EpochMetrics> Learner::fit(DataLoader<>& training, DataLoader<>& val
 
 std::vector<EpochMetrics> Learner::run(DataLoader<>& training, DataLoader<>* validation,
                                        const FitOptions& options) {
-  if (options.epochs < 0 || options.steps.value_or(0) < 0)
+  if (options.epochs < 0 || options.steps.value_or(0) < 0) {
     fail("fit: epochs and steps cannot be negative");
+  }
   const double rate = optimizer_.learning_rate();
   Training passes(model_, optimizer_, task_, training, options);
   std::vector<EpochMetrics> history;

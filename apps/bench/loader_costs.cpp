@@ -41,8 +41,9 @@ double rate_of(DataLoader<T> loader, double seconds) {
   const auto start = Clock::now();
   for (std::int64_t messages = 0; ++messages % 16 != 0 || seconds_since(start) < seconds;) {
     const auto message = loader.receive();
-    if (const auto* done = std::get_if<Done>(&message); done && done->error)
+    if (const auto* done = std::get_if<Done>(&message); done && done->error) {
       std::rethrow_exception(done->error);
+    }
   }
   return static_cast<double>(loader.statistics().samples) / seconds_since(start);
 }

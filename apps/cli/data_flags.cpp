@@ -82,8 +82,9 @@ void read_error_handling(const Flags& flags, LoaderOptions& options) {
   if (flags.given("max-bad-share")) {
     options.max_bad_share = flags.number("max-bad-share");
     if (options.max_bad_share > 1) throw UsageError("--max-bad-share must be from 0 to 1");
-    if (options.on_error != OnError::Skip)
+    if (options.on_error != OnError::Skip) {
       throw UsageError("--max-bad-share goes with --on-error skip");
+    }
   }
   if (flags.given("timeout")) {
     options.timeout = std::chrono::duration<double>(std::min(flags.number("timeout"), 1e9));

@@ -74,8 +74,9 @@ Field input_of(const Dataset& dataset, const Transforms& transforms) {
 void require_labels(const Dataset& dataset, const std::string& name) {
   if (dataset.size() == 0) fail("{} has no samples", name);
   if (dataset.has_field("label")) return;
-  if (!dataset.has_field("image"))
+  if (!dataset.has_field("image")) {
     fail("{} holds tokens, and the built-in models classify images", name);
+  }
   fail("{} has no labels; {}", name,
        dataset.field("image").varies() ? "put the images of each class into a folder of its name"
                                        : "is its labels file missing?");

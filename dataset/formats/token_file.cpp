@@ -81,8 +81,9 @@ TokenFile::TokenFile(const fs::path& path, const std::string& type, std::size_t 
 
 void TokenFile::take_header(std::string_view head, std::int64_t bytes) {
   const Header header = Header::of(head);
-  if (!header.is_known())
+  if (!header.is_known()) {
     fail("{} has llm.c's header in version {}, which is not known", path_, header.version);
+  }
   if (width_ != 0 && width_ != header.width()) {
     fail("{} has a header that says its tokens are uint{}; leave out the token type", path_,
          8 * header.width());
@@ -113,8 +114,9 @@ void TokenFile::take_text(const std::string& head, std::int64_t bytes) {
 TokenFile::Reader::~Reader() {
   // Never waiting for the lock is also what keeps a forked child from hanging.
   const std::unique_lock lock(file_.mutex_, std::try_to_lock);
-  if (lock && opened_ && file_.idle_.size() < file_.most_idle_)
+  if (lock && opened_ && file_.idle_.size() < file_.most_idle_) {
     file_.idle_.push_back(std::move(opened_));
+  }
 }
 
 std::int64_t TokenFile::Reader::read(std::int64_t first, std::span<std::int64_t> tokens) {

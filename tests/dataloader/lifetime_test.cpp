@@ -14,8 +14,9 @@ TEST_CASE("a worker's exception comes after the batches before it, and names its
   for (const int workers : {0, 1, 4}) {
     std::atomic<bool> broken = true;
     const Numbers numbers{100, [&](std::int64_t i) {
-                            if (broken && i % 37 == 0 && i > 0)
+                            if (broken && i % 37 == 0 && i > 0) {
                               throw std::out_of_range("no such row");
+                            }
                           }};
     DataLoader loader(numbers, {.batch_size = 10, .workers = workers});
     int batches = 0;

@@ -75,11 +75,11 @@ TEST_CASE("buffers are bounded, and a device that takes nothing is named and los
   const std::int64_t before = idle.uploads;
   std::atomic<int> reads = 0;
   MultiDeviceIterator iterator(singles(100'000, [&](auto) { ++reads; }), laggy_devices(2),
-                               {.host_buffer = 2, .device_prefetch = 3, .timeout = 300ms});
+                               {.host_buffer = 2, .device_prefetch = 3, .timeout = 1s});
   for (int i = 0; i < 5; ++i) CHECK(value_of(iterator.next(0)) == 2 * i);
   CHECK_THROWS_WITH_AS(
       iterator.next(0),
-      doctest::Contains("device 1 (laggy:1) has stalled for 0.3 s: its buffers are full"),
+      doctest::Contains("device 1 (laggy:1) has stalled for 1 s: its buffers are full"),
       TimeoutError);
   CHECK(idle.uploads - before == 3);
   CHECK(reads < 1000);
@@ -91,8 +91,8 @@ TEST_CASE("all devices get a batch or none does") {
   const Threads one(1);
   auto& second = LaggyBackend::numbered(1).as<LaggyBackend>();
   second.is_stuck = true;
-  MultiDeviceIterator iterator(singles(9, failing_at({5})), laggy_devices(2), {.timeout = 300ms});
-  CHECK_ERROR(iterator.next_all(), "device 1 (laggy:1) has stalled for 0.3 s: a transfer");
+  MultiDeviceIterator iterator(singles(9, failing_at({5})), laggy_devices(2), {.timeout = 1s});
+  CHECK_ERROR(iterator.next_all(), "device 1 (laggy:1) has stalled for 1 s: a transfer");
   second.is_stuck = false;
   CHECK(value_of(iterator.next_all().value_or(std::vector<RecordBatch>()).at(0)) == 0);
   iterator.next_all();

@@ -49,8 +49,9 @@ TEST_CASE("all orders are equally likely, and neighbours are unrelated") {
   const auto values = permuted(60'000, 1);
   for (const std::size_t gap : {1, 246}) {  // Along a row of its grid, and down a column.
     std::map<std::pair<std::int64_t, std::int64_t>, int> pairs;
-    for (std::size_t i = gap; i < values.size(); ++i)
+    for (std::size_t i = gap; i < values.size(); ++i) {
       ++pairs[{values[i - gap] / 2000, values[i] % 30}];
+    }
     CHECK(std::abs(unevenness(pairs, 900)) < 4);
   }
 }
@@ -99,8 +100,9 @@ TEST_CASE("any number of workers, with uneven delays, gives the same batches") {
       options.workers = workers;
       DataLoader loader(uneven, options);
       std::vector<Integers> batches;
-      for (int epoch = 0; epoch < 3; ++epoch)
+      for (int epoch = 0; epoch < 3; ++epoch) {
         std::ranges::move(loader, std::back_inserter(batches));
+      }
       REQUIRE(std::ssize(batches) == 3 * loader.size());
       outcomes.insert(batches);
     }

@@ -17,8 +17,9 @@ struct Seen {
 Seen seen(const RecordBatch& batch) {
   Seen result;
   const Integers draws = integers(batch["draw"]);
-  for (std::int64_t i = 0; i < batch.size(); ++i)
+  for (std::int64_t i = 0; i < batch.size(); ++i) {
     result.samples.emplace_back(batch.indices[i], draws[i]);
+  }
   for (const auto& [name, tensor] : batch) {
     result.values.insert(result.values.end(), tensor.shape().begin(), tensor.shape().end());
     std::ranges::copy(tensor.to_vector<double>(), std::back_inserter(result.values));
@@ -214,8 +215,9 @@ TEST_CASE("on another world size, a state goes on with exactly the samples not y
     const Setup setup(seed);
     const bool groups = setup.options.sequences && setup.options.sequences->groups();
     // A stream's replacements come from the step that they are for.
-    if (setup.has_bad_samples && setup.options.mode == Mode::Train && setup.is_stream && !groups)
+    if (setup.has_bad_samples && setup.options.mode == Mode::Train && setup.is_stream && !groups) {
       continue;
+    }
     const auto count = [](const RecordBatch& batch, Counts& counts) {
       for (const auto& sample : seen(batch).samples) ++counts[sample];
     };
@@ -240,8 +242,9 @@ TEST_CASE("on another world size, a state goes on with exactly the samples not y
           const auto& batch = std::get<0>(message);
           if (batch.sequence > last_step) break;
           count(batch.batch, counts);
-          if (rank == 0 && --left == 0)
+          if (rank == 0 && --left == 0) {
             std::tie(last_step, saved) = std::pair(batch.sequence, loader.state());
+          }
           if (batch.sequence == last_step) REQUIRE(loader.state() == saved);
         }
       }

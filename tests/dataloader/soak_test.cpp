@@ -70,8 +70,9 @@ void use_at_random(DataLoader<Parcel>& loader, Random& random) {
       return;
     case 3: {
       MultiDeviceIterator iterator(loader, {Device(), Device()});
-      for (auto left = random.below(6); left > 0; --left)
+      for (auto left = random.below(6); left > 0; --left) {
         random.below(4) == 0 ? iterator.restart() : void(iterator.next_all());
+      }
       return;
     }
     default:
@@ -111,8 +112,9 @@ TEST_CASE("loaders start and stop amid errors, and leave no thread, descriptor o
   MESSAGE(rounds, " loaders, ", errors, " errors, peak memory ", peak_memory_bytes() >> 20, " MiB");
   CHECK(errors > rounds / 10);
   // A thread that was joined may stay listed for a moment.
-  for (int wait = 0; wait < 1000 && thread_count() > threads; ++wait)
+  for (int wait = 0; wait < 1000 && thread_count() > threads; ++wait) {
     std::this_thread::sleep_for(1ms);
+  }
   CHECK(thread_count() <= threads);
   CHECK(descriptor_count() == descriptors);
 }

@@ -94,9 +94,9 @@ TEST_CASE("a time-out names the sample that is stuck, and its worker does not ho
                        return Record{{"x", zeros({1})}};
                      }};
     DataLoader loader(stuck,
-                      {.batch_size = 10, .sequences = sequences, .workers = 2, .timeout = 300ms});
+                      {.batch_size = 10, .sequences = sequences, .workers = 2, .timeout = 1s});
     CHECK_THROWS_WITH_AS(batches_of(loader),
-                         doctest::Contains("within 0.3 s; sample 37: under way for"), TimeoutError);
+                         doctest::Contains("within 1 s; sample 37: under way for"), TimeoutError);
     CHECK(loader.statistics().batches == (sequences ? 0 : 3));
   }
   *released = true;

@@ -39,8 +39,9 @@ TEST_CASE("random chains of combinators do to items and to records what they do 
         const auto stop = random.below(80) - 20;
         const auto stride = 1 + random.below(3);
         const auto first = start < 0 ? std::max<std::int64_t>(size + start, 0) : start;
-        for (auto i = first; i < std::min(stop < 0 ? size + stop : stop, size); i += stride)
+        for (auto i = first; i < std::min(stop < 0 ? size + stop : stop, size); i += stride) {
           list.push_back(before[i]);
+        }
         apply([&](const auto& data) { return slice(data, start, stop, stride); });
       } else if (kind == 1) {
         Integers picks(random.below(size + 1));
