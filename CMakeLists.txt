@@ -30,7 +30,7 @@ target_include_directories(stoker_loader SYSTEM
   PRIVATE ${STOKER_DLPACK_INCLUDE} ${STOKER_STB_INCLUDE} ${STOKER_XXHASH_INCLUDE})
 
 # Their private names clash with their neighbours'.
-set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp 
+set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 stoker_add_library(stoker FOLDERS train)

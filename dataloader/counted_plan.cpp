@@ -16,7 +16,6 @@ class CountedPlan final : public EpochPlan {
         steps_(ceil_div(end_ - start.position, rules_->step_size)) {}
 
   std::optional<std::int64_t> steps() const override { return steps_; }
-  bool is_sequential() const override { return false; }
 
   bool plan(std::int64_t number, Step& step, Hand& /*hand*/) override {
     const auto position = position_of(number);

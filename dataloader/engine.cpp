@@ -8,14 +8,6 @@
 
 namespace stoker::detail {
 
-namespace {
-
-void print_skipped(const SampleError& error) {
-  fmt::print(stderr, "stoker: skipped {}\n", error.what());
-}
-
-}  // namespace
-
 void check_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > most_samples) {
     fail("the epoch is {} and must be from 0 to {}", epoch, most_samples);
@@ -81,10 +73,7 @@ struct Engine::State {
       Message<AnyBatch> message = std::move(envelope->message);
       const auto* batch = std::get_if<Batch<AnyBatch>>(&message);
       if (batch == nullptr) return message;
-      if (envelope->notes) {
-        count_skipped(*envelope, skipped,
-                      rules->options.on_skip ? rules->options.on_skip : print_skipped);
-      }
+      count_skipped(*envelope, skipped, rules->options.on_skip);
       auto after = std::move(envelope->after);
       if (after) meter.count(*envelope, prefetcher.waited());
       prefetcher.pop();

@@ -11,21 +11,10 @@ namespace stoker {
 /// Turns the items of one batch into the batch. It takes them as a `std::vector`, by value or by
 /// any reference, or as a `std::span`. Workers call it at the same time, so it is const.
 template <class B, class Item>
-concept BatcherOf =
-    std::invocable<const B&, std::vector<Item>> || std::invocable<const B&, std::vector<Item>&>;
-
-template <class Item, BatcherOf<Item> B>
-auto call_batcher(const B& batcher, std::vector<Item>& items) {
-  if constexpr (std::invocable<const B&, std::vector<Item>>) {
-    return std::invoke(batcher, std::move(items));
-  } else {
-    return std::invoke(batcher, items);
-  }
-}
+concept BatcherOf = Takes<B, std::vector<Item>>;
 
 template <class B, class Item>
-using BatchOf =
-    decltype(call_batcher(std::declval<const B&>(), std::declval<std::vector<Item>&>()));
+using BatchOf = decltype(call_with(std::declval<const B&>(), std::declval<std::vector<Item>&>()));
 
 /// The batcher when none is given: the batch is the vector of items.
 struct KeepItems {
@@ -185,7 +174,7 @@ class ItemPipeline final : public Pipeline {
       for (auto& item : parts_) {
         if (item) items_.push_back(std::move(*item));
       }
-      auto batch = std::make_shared<Result>(call_batcher(pipeline_.parts_->batcher, items_));
+      auto batch = std::make_shared<Result>(call_with(pipeline_.parts_->batcher, items_));
       if (pipeline_.device_.is_cpu()) return batch;
       return pipeline_.courier(pipeline_.device_).send(batch);
     }

@@ -98,7 +98,7 @@ class Pipeline {
 
   const Traits& traits() const { return traits_; }
 
-  virtual AnyReader open_stream(std::int64_t epoch) const = 0;
+  virtual AnyReader open_stream(std::int64_t /*epoch*/) const { return {}; }
   /// Is shown a stream's items in order, until one gives no `SampleError`.
   virtual void learn_from(AnyItem& /*item*/, std::int64_t /*index*/) const {}
   /// `held` is null but for a stream.

@@ -78,9 +78,8 @@ std::shared_ptr<EpochPlan> Planner::plan(const Cursor& start) {
   if (!rules_->is_stream() && start.position > order.size) {
     fail("the state is at position {}, and the epoch has {} samples", start.position, order.size);
   }
-  return rules_->is_stream() || rules_->grouping() != nullptr
-             ? windowed_plan(rules_, order, lengths_, start)
-             : counted_plan(rules_, order, start);
+  return rules_->plans_in_turns() ? windowed_plan(rules_, order, lengths_, start)
+                                  : counted_plan(rules_, order, start);
 }
 
 EpochPlan::Count Planner::count(std::int64_t epoch) {

@@ -77,8 +77,7 @@ bool Prefetcher::shares_batches() const { return batch_cost_ >= shared_cost && w
 
 bool Prefetcher::ask_of(Lane& lane, std::int64_t count) {
   if (!lane.plan) lane.plan = planner_.plan(lane.start);
-  count = std::min(lane.plan->is_sequential() ? 1 : count,
-                   lane.plan->steps().value_or(INT64_MAX) - lane.asked);
+  count = std::min(count, lane.plan->steps().value_or(INT64_MAX) - lane.asked);
   if (count <= 0) return false;
   if (workers_.count() != workers() && (tuner_ || workers_.count() == 0)) {
     workers_.resize(workers());
@@ -110,9 +109,8 @@ void Prefetcher::top_up() {
   const auto most = batch_bytes_ > 0
                         ? std::max<std::int64_t>(rules_.options.prefetch_bytes / batch_bytes_, 1)
                         : INT64_MAX;
-  const bool takes_turns = rules_.is_stream() || rules_.grouping() != nullptr;
   const auto affordable =
-      takes_turns ? 1 : portion_cost / std::max(batch_cost_, Clock::duration(1));
+      rules_.plans_in_turns() ? 1 : portion_cost / std::max(batch_cost_, Clock::duration(1));
   const auto portion = std::clamp<std::int64_t>(
       std::min({affordable, portion_bytes / std::max<std::int64_t>(batch_bytes_, 1),
                 most / (2 * cores)}),

@@ -98,7 +98,6 @@ class DatasetPipeline final : public RecordPipeline {
     traits_.batch_bytes = recipe_.bytes();
   }
 
-  AnyReader open_stream(std::int64_t /*epoch*/) const override { return {}; }
   std::int64_t length(std::int64_t index, HeldItems* /*held*/, Hand& hand) const override {
     return sample_length(recipe_.dataset(), index, sequences_, hand.stop);
   }

@@ -19,6 +19,10 @@ void warn_of_missing_ranks() {
   }
 }
 
+void print_skipped(const SampleError& error) {
+  fmt::print(stderr, "stoker: skipped {}\n", error.what());
+}
+
 LoaderOptions checked(LoaderOptions options) {
   if (options.batch_size < 1) fail("the batch size is {} and must be positive", options.batch_size);
   if (options.shuffle_buffer < 1) {
@@ -74,6 +78,7 @@ Rules::Rules(const Blueprint& blueprint)
   const auto given = std::min(options.batch_size, most_samples / most_ranks);
   step_size = options.batch_is_global ? std::max<std::int64_t>(given, world) : given * world;
   batch_size = ceil_div(step_size, world);
+  if (!options.on_skip) options.on_skip = print_skipped;
   is_random = options.shuffle || sampler != nullptr;
   trains = options.mode.value_or(is_random ? Mode::Train : Mode::Eval) == Mode::Train;
 }

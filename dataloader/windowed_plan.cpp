@@ -29,7 +29,6 @@ class WindowedPlan final : public EpochPlan {
     const auto known = steps_.load();
     return known >= 0 ? std::optional(known) : std::nullopt;
   }
-  bool is_sequential() const override { return true; }
 
   bool plan(std::int64_t number, Step& step, Hand& hand) override {
     std::unique_lock lock(mutex_);

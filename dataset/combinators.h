@@ -71,7 +71,7 @@ auto repeat(D dataset, std::int64_t times) {
 
 /// `function(item)` in place of each item, whose image files it gets decoded. Workers call it at
 /// the same time.
-template <IndexedDataset D, detail::Maps<ItemOf<const D>> Function>
+template <IndexedDataset D, Takes<ItemOf<const D>> Function>
 auto map(D dataset, Function function) {
   using Result = detail::Mapped<Function, ItemOf<const D>>;
   const detail::HandleOf<D> all(std::move(dataset));

@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -59,6 +60,21 @@ std::string fingerprint_of(D& dataset) {
     return std::string(dataset.fingerprint());
   } else {
     return {};
+  }
+}
+
+/// A function of the user's that takes its argument by value or by any reference.
+template <class Function, class Argument>
+concept Takes =
+    std::invocable<const Function&, Argument> || std::invocable<const Function&, Argument&>;
+
+/// It moves the argument if the function allows that.
+template <class Argument, Takes<Argument> Function>
+auto call_with(const Function& function, Argument& argument) {
+  if constexpr (std::invocable<const Function&, Argument>) {
+    return std::invoke(function, std::move(argument));
+  } else {
+    return std::invoke(function, argument);
   }
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
+#include <stoker/dataset/concept.h>
 #include <stoker/dataset/record.h>
-
-#include <functional>
 
 /// How `map` calls its function, on datasets and on streams.
 namespace stoker::detail {
@@ -11,20 +10,13 @@ namespace stoker::detail {
 Tensor unshared(Tensor tensor);
 Record unshared(Record record);
 
-template <class Function, class Item>
-concept Maps = std::invocable<const Function&, Item> || std::invocable<const Function&, Item&>;
-
 /// The function may change a `Record` or a `Tensor` in place, and its source stays as it is.
-template <class Item, Maps<Item> Function>
+template <class Item, Takes<Item> Function>
 auto apply_map(const Function& function, Item item) {
   if constexpr (std::same_as<Item, Record> || std::same_as<Item, Tensor>) {
     item = unshared(std::move(item));
   }
-  if constexpr (std::invocable<const Function&, Item>) {
-    return std::invoke(function, std::move(item));
-  } else {
-    return std::invoke(function, item);
-  }
+  return call_with(function, item);
 }
 
 template <class Function, class Item>

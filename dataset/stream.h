@@ -97,7 +97,7 @@ auto stream_once(Generator generator) {
 Stream<std::string> read_lines(const std::filesystem::path& path);
 
 /// `function(item)` in place of each item. Workers call it at the same time.
-template <class T, detail::Maps<T> Function>
+template <class T, Takes<T> Function>
 auto map(Stream<T> items, Function function) {
   using Result = detail::Mapped<Function, T>;
   const auto shared = std::make_shared<const Function>(std::move(function));

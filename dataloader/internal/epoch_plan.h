@@ -25,8 +25,7 @@ class EpochPlan {
   const Cursor& start() const { return start_; }
   /// The steps from the start, once that is known.
   virtual std::optional<std::int64_t> steps() const = 0;
-  /// Whether a step waits for those before it. Then each must be asked for, once.
-  virtual bool is_sequential() const = 0;
+
   /// Gives false past the end, or once the hand is stopped. Workers call it at the same time.
   virtual bool plan(std::int64_t number, Step& step, Hand& hand) = 0;
   /// Puts another sample into a row, which its position and the attempt decide. Gives false if

@@ -23,6 +23,8 @@ struct Rules {
   const Sequences* grouping() const {
     return options.sequences && options.sequences->groups() ? &*options.sequences : nullptr;
   }
+  /// Whether each step waits for those before it. Then each is asked for on its own, once.
+  bool plans_in_turns() const { return is_stream() || grouping() != nullptr; }
   bool skips() const { return options.on_error == OnError::Skip; }
   bool has_timeout() const { return options.timeout.count() > 0; }
   WatchList* watch_list() const { return has_timeout() ? &under_way : nullptr; }
