@@ -14,6 +14,11 @@ if(NOT CUDAToolkit_FOUND OR NOT STOKER_CUDNN_INCLUDE OR NOT STOKER_CUDNN_LIBRARY
   return()
 endif()
 
+set(STOKER_HAS_CUDA_TOOLKIT ON)
+if(STOKER_SANITIZE)
+  return()  # The sanitizers see this code in the tests' simulator.
+endif()
+
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
 endif()

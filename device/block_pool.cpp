@@ -20,12 +20,12 @@ std::int64_t size_class(std::int64_t bytes) {
 class BlockPool::Lease : public Buffer {
  public:
   Lease(BlockPool& pool, std::int64_t wanted)
-      : Buffer{pool.take(size_class(wanted)), wanted}, pool_(pool) {
+      : Buffer{pool.take(pool.block_size(wanted)), wanted}, pool_(pool) {
     if (address == nullptr) pool.refuse(wanted);
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
-  ~Lease() { pool_.give_back({address, taker_}, size_class(bytes)); }
+  ~Lease() { pool_.give_back({address, taker_}, pool_.block_size(bytes)); }
 
  private:
   BlockPool& pool_;
@@ -36,10 +36,15 @@ std::shared_ptr<Buffer> BlockPool::allocate(std::int64_t bytes) {
   return std::make_shared<Lease>(*this, bytes);
 }
 
+std::int64_t BlockPool::block_size(std::int64_t bytes) const {
+  return bytes < largest_kept_ ? size_class(bytes) : std::max<std::int64_t>(bytes, 1);
+}
+
 std::byte* BlockPool::take(std::int64_t size) {
   const std::scoped_lock lock(mutex_);
   std::byte* block = nullptr;
-  if (auto& blocks = kept_[size]; !blocks.empty()) {
+  if (const auto found = kept_.find(size); found != kept_.end() && !found->second.empty()) {
+    auto& blocks = found->second;
     const auto recent = blocks.rbegin() + std::min(std::ssize(blocks), most_searched);
     const auto own =
         std::ranges::find(blocks.rbegin(), recent, std::this_thread::get_id(), &Kept::taker);

@@ -54,7 +54,7 @@ configure() {
 
 # build_sanitized NAME SANITIZERS [TARGET]
 build_sanitized() {
-  configure "build/$1" -DSTOKER_SANITIZE="$2" -DSTOKER_BUILD_TESTS=ON -DSTOKER_CUDA=OFF \
+  configure "build/$1" -DSTOKER_SANITIZE="$2" -DSTOKER_BUILD_TESTS=ON -DSTOKER_CUDA=AUTO \
     -DCMAKE_UNITY_BUILD=ON
   cmake --build "$root/build/$1" --target "${3:-all}"
 }

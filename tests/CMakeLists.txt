@@ -33,11 +33,17 @@ add_test(NAME two_devices COMMAND two_devices)
 add_test(NAME conformance_avx2 COMMAND conformance_tests)
 set_tests_properties(conformance_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
 
-# These report themselves skipped where there is no GPU.
-if(TARGET stoker_cuda)
+if(STOKER_HAS_CUDA_TOOLKIT)
+  add_subdirectory(simulator)
   foreach(folder conformance tensor dataloader train)
-    add_test(NAME ${folder}_cuda COMMAND ${folder}_tests)
-    set_tests_properties(${folder}_cuda PROPERTIES
-      ENVIRONMENT STOKER_TEST_DEVICE=cuda SKIP_RETURN_CODE 77 TIMEOUT 600)
+    add_test(NAME ${folder}_simulated COMMAND ${folder}_tests)
+    set_tests_properties(${folder}_simulated PROPERTIES TIMEOUT 1200
+      ENVIRONMENT "STOKER_TEST_DEVICE=cuda:1;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator")
+    if(TARGET stoker_cuda)
+      # It reports itself skipped where there is no GPU.
+      add_test(NAME ${folder}_cuda COMMAND ${folder}_tests)
+      set_tests_properties(${folder}_cuda PROPERTIES
+        ENVIRONMENT STOKER_TEST_DEVICE=cuda SKIP_RETURN_CODE 77 TIMEOUT 600)
+    endif()
   endforeach()
 endif()

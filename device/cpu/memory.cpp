@@ -20,7 +20,7 @@ class HostPool final : public BlockPool {
   }
 
  private:
-  HostPool() : BlockPool(largest_kept) {
+  HostPool() : BlockPool(unless_sanitized(largest_kept)) {
     const auto unlock = [] { instance().mutex().unlock(); };
     pthread_atfork([] { instance().mutex().lock(); }, unlock, unlock);
   }
@@ -50,16 +50,7 @@ std::shared_ptr<Buffer> allocate(std::int64_t bytes) {
     fail("out of memory on cpu: {} MB asked for at once, and this process may use {} MB",
          bytes / 1'000'000, memory_budget() / 1'000'000);
   }
-#ifdef __SANITIZE_ADDRESS__
-  // A pool would hide overruns and stale pointers from the sanitizer.
-  auto* block = static_cast<std::byte*>(::operator new(bytes, std::align_val_t{64}));
-  return {new Buffer{block, bytes}, [](Buffer* buffer) {
-            ::operator delete(buffer->address, std::align_val_t{64});
-            delete buffer;
-          }};
-#else
   return HostPool::instance().allocate(bytes);
-#endif
 }
 
 }  // namespace stoker::cpu

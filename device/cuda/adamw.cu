@@ -57,8 +57,7 @@ void run(const primitive::AdamW& op, const Launch& launch) {
       group.parameters[i] = AdamWParameter::from(launch, first + i);
       group.end_block[i] = blocks += blocks_for(group.parameters[i].count, per_block, INT32_MAX);
     }
-    adamw_kernel<<<blocks, block_threads, 0, launch.stream>>>(op, launch.input(0), launch.input(1),
-                                                              group);
+    start(launch, {blocks}, adamw_kernel, op, launch.input(0), launch.input(1), group);
   }
 }
 

@@ -63,8 +63,9 @@ void sum_channels(const ChannelSums& job, const Launch& launch) {
   visit_width(launch, job.channels, [&](auto width) {
     const ChannelGrid grid(job.rows, job.channels, width, 256);
     auto* partials = launch.scratch<float2>(job.channels * grid.blocks.x);
-    partial_sums_kernel<width><<<grid.blocks, grid.threads, 0, launch.stream>>>(job, partials);
-    finish_sums_kernel<<<job.channels, 32, 0, launch.stream>>>(job, partials, grid.blocks.x);
+    start(launch, grid, partial_sums_kernel<width>, job, partials);
+    start(launch, {static_cast<unsigned>(job.channels), 32}, finish_sums_kernel, job, partials,
+          grid.blocks.x);
   });
 }
 
@@ -119,8 +120,8 @@ void launch_norm_grad(const primitive::BatchNormGrad& op, const Launch& launch, 
   const auto rows = launch.input_layout(1).count() / channels;
   visit_width(launch, channels, [&](auto width) {
     const ChannelGrid grid(rows, channels, width);
-    norm_grad_kernel<width><<<grid.blocks, grid.threads, 0, launch.stream>>>(
-        {op, launch}, gradient, rows, channels, launch.input(1), launch.output(0));
+    start(launch, grid, norm_grad_kernel<width, Gradient>, {op, launch}, gradient, rows, channels,
+          launch.input(1), launch.output(0));
   });
 }
 
@@ -142,8 +143,8 @@ void run(const primitive::BatchNorm& op, const Launch& launch) {
   const auto rows = launch.input_layout(0).count() / channels;
   visit_width(launch, channels, [&](auto width) {
     const ChannelGrid grid(rows, channels, width);
-    norm_kernel<width><<<grid.blocks, grid.threads, 0, launch.stream>>>(
-        {op, launch}, op.relu, rows, channels, launch.input(0), launch.output(0));
+    start(launch, grid, norm_kernel<width>, {op, launch}, op.relu, rows, channels, launch.input(0),
+          launch.output(0));
   });
 }
 

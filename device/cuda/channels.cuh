@@ -9,10 +9,7 @@
 /// in one access, and walks down the rows.
 namespace stoker::cuda {
 
-struct ChannelGrid {
-  dim3 blocks;
-  dim3 threads;
-
+struct ChannelGrid : Grid {
   ChannelGrid(std::int64_t rows, std::int64_t channels, int width, int most_row_blocks = 1024) {
     const auto across = std::bit_ceil(blocks_for(channels, width, 32));
     threads = {across, block_threads / across};

@@ -8,7 +8,7 @@ namespace stoker::cuda {
 Context::Context(int device_index)
     : index(device_index),
       stream(make_stream()),
-      memory(device_index),
+      memory(device_index, stream.get()),
       bad_index(pinned.allocate(sizeof(BadIndex))) {
   new (bad_index->address) BadIndex{};
 }

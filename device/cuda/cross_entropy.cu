@@ -41,10 +41,9 @@ __global__ void cross_entropy_kernel(std::int64_t rows, std::int64_t classes, co
 template <>
 void run(const primitive::CrossEntropy& /*op*/, const Launch& launch) {
   const Shape& shape = launch.input_shape(0);
-  cross_entropy_kernel<<<blocks_for(shape[0], warps, INT32_MAX), dim3(warp, warps), 0,
-                         launch.stream>>>(shape[0], shape[1], launch.input(0),
-                                          launch.input<std::int64_t>(1), launch.output(0),
-                                          launch.output(1), launch.bad_index());
+  start(launch, {blocks_for(shape[0], warps, INT32_MAX), dim3(warp, warps)}, cross_entropy_kernel,
+        shape[0], shape[1], launch.input(0), launch.input<std::int64_t>(1), launch.output(0),
+        launch.output(1), launch.bad_index());
 }
 
 }  // namespace stoker::cuda

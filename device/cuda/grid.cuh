@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/device/cuda/launch.h>
+#include <stoker/device/cuda/runtime.h>
 #include <stoker/device/kernels/convert.h>
 
 #include <algorithm>
@@ -16,6 +17,20 @@ inline unsigned blocks_for(std::int64_t count, std::int64_t per_block = block_th
   return static_cast<unsigned>(std::clamp<std::int64_t>(ceil_div(count, per_block), 1, most));
 }
 
+struct Grid {
+  dim3 blocks;
+  dim3 threads = block_threads;
+  std::size_t shared_bytes = 0;
+};
+
+/// Queues a kernel. Unlike the bracket syntax, this is plain C++ and reports a refusal.
+template <class... Parameters>
+void start(const Launch& launch, const Grid& grid, void (*kernel)(Parameters...),
+           const std::type_identity_t<Parameters>&... arguments) {
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes, launch.stream};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "starting a kernel");
+}
+
 template <class Body>
 __global__ void for_each_kernel(std::int64_t count, const __grid_constant__ Body body) {
   const auto step = std::int64_t{gridDim.x} * blockDim.x;
@@ -25,7 +40,7 @@ __global__ void for_each_kernel(std::int64_t count, const __grid_constant__ Body
 /// Runs `body(i)` for each i below `count`.
 template <class Body>
 void for_each(const Launch& launch, std::int64_t count, const Body& body) {
-  for_each_kernel<<<blocks_for(count), block_threads, 0, launch.stream>>>(count, body);
+  start(launch, {blocks_for(count)}, for_each_kernel<Body>, count, body);
 }
 
 /// Neighbouring elements that move in one access.

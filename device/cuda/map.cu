@@ -48,9 +48,9 @@ struct Program {
 /// Values live in shared memory, because registers cannot be indexed at run time.
 template <class Program>
 __global__ void map_kernel(const __grid_constant__ Program program) {
-  extern __shared__ float values[];
+  extern __shared__ float dynamic_shared[];
   const auto value = [&](int number, int k) -> float& {
-    return values[(number * per_thread + k) * threads + threadIdx.x];
+    return dynamic_shared[(number * per_thread + k) * threads + threadIdx.x];
   };
   constexpr std::int64_t per_block = threads * per_thread;
   for (auto first = blockIdx.x * per_block + threadIdx.x; first < program.count;
@@ -101,8 +101,8 @@ void launch_map(const Map& op, const Launch& launch) {
   std::ranges::copy(op.steps, program.steps);
   const auto shared =
       (program.input_count + op.steps.size()) * threads * per_thread * sizeof(float);
-  map_kernel<<<blocks_for(program.count, threads * per_thread), threads, shared, launch.stream>>>(
-      program);
+  start(launch, {blocks_for(program.count, threads * per_thread), threads, shared},
+        map_kernel<decltype(program)>, program);
 }
 
 /// An operand of a lone step: a tensor, or else `constant`.

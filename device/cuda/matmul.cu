@@ -64,7 +64,7 @@ class Stage {
 template <int Depth>
 __global__ void __launch_bounds__(block_threads)
     small_product_kernel(Lines a, Lines b, int inner, const float* bias, bool relu, float* c) {
-  __shared__ alignas(16) union {
+  __shared__ union alignas(16) {
     typename Stage<Depth>::Shared operands[2];
     float partials[groups][side * side];
   } shared;
@@ -126,10 +126,10 @@ void run(const primitive::MatMul& op, const Launch& launch) {
   const kernels::Matrices a(launch.input_layout(0));
   const kernels::Matrices b(launch.input_layout(1));
   const auto kernel = inner <= 128 ? small_product_kernel<128> : small_product_kernel<256>;
-  kernel<<<dim3(across, down, shape[0]), block_threads, 0, launch.stream>>>(
-      {launch.input(0), a.batch_stride, a.leading, static_cast<int>(shape[1]), a.transposed},
-      {launch.input(1), b.batch_stride, b.leading, static_cast<int>(shape[2]), !b.transposed},
-      static_cast<int>(inner), launch.input(2), op.relu, launch.output(0));
+  start(launch, {dim3(across, down, shape[0])}, kernel,
+        {launch.input(0), a.batch_stride, a.leading, static_cast<int>(shape[1]), a.transposed},
+        {launch.input(1), b.batch_stride, b.leading, static_cast<int>(shape[2]), !b.transposed},
+        static_cast<int>(inner), launch.input(2), op.relu, launch.output(0));
 }
 
 }  // namespace stoker::cuda

@@ -24,8 +24,11 @@ std::byte* DevicePool::acquire(std::int64_t bytes) {
   return null_if_full(status, block);
 }
 
-// cudaFree waits for the work that may still use the block.
-void DevicePool::release(std::byte* block) { check(cudaFree(block), "freeing memory"); }
+void DevicePool::release(std::byte* block) {
+  const CurrentDevice device(index_);
+  check(cudaStreamSynchronize(stream_), "running kernels");  // cudaFree need not wait.
+  check(cudaFree(block), "freeing memory");
+}
 
 void DevicePool::refuse(std::int64_t bytes) {
   const CurrentDevice device(index_);

@@ -55,9 +55,8 @@ void run(const primitive::MaxPool& op, const Launch& launch) {
   const auto rows = launch.output_layout(0).count() / sliding.channels;
   visit_width(launch, sliding.channels, [&](auto width) {
     const ChannelGrid grid(rows, sliding.channels, width);
-    pool_kernel<width><<<grid.blocks, grid.threads, 0, launch.stream>>>(
-        sliding, rows, launch.input(0), launch.input(1), launch.output(0),
-        launch.output<std::uint8_t>(1));
+    start(launch, grid, pool_kernel<width>, sliding, rows, launch.input(0), launch.input(1),
+          launch.output(0), launch.output<std::uint8_t>(1));
   });
 }
 
@@ -67,8 +66,8 @@ void run(const primitive::MaxPoolGrad& op, const Launch& launch) {
   const auto rows = launch.output_layout(0).count() / sliding.channels;
   visit_width(launch, sliding.channels, [&](auto width) {
     const ChannelGrid grid(rows, sliding.channels, width);
-    pool_grad_kernel<width><<<grid.blocks, grid.threads, 0, launch.stream>>>(
-        {sliding, launch.input(0), launch.input<std::uint8_t>(1)}, rows, launch.output(0));
+    start(launch, grid, pool_grad_kernel<width>,
+          {sliding, launch.input(0), launch.input<std::uint8_t>(1)}, rows, launch.output(0));
   });
 }
 

@@ -13,7 +13,7 @@ using kernels::Reduction;
 template <class Partial>
 __global__ void reduce_kernel(const __grid_constant__ Reduction job, int team, bool by_columns,
                               Partial* partials) {
-  __shared__ alignas(Partial) std::byte storage[block_threads * sizeof(Partial)];
+  __shared__ std::byte storage alignas(Partial)[block_threads * sizeof(Partial)];
   auto* shared = reinterpret_cast<Partial*>(storage);
   const int teams = block_threads / team;
   const int thread = static_cast<int>(threadIdx.x);
@@ -51,8 +51,7 @@ void reduce(const Reduction& job, const Launch& launch) {
   const auto blocks = blocks_for(job.results, block_threads / team, INT32_MAX);
   const auto segments = blocks_for(job.length, team * 64, std::clamp(1024U / blocks, 1U, 256U));
   auto* partials = segments > 1 ? launch.scratch<Partial>(segments * job.results) : nullptr;
-  reduce_kernel<<<dim3(blocks, segments), block_threads, 0, launch.stream>>>(job, team, by_columns,
-                                                                             partials);
+  start(launch, {dim3(blocks, segments)}, reduce_kernel<Partial>, job, team, by_columns, partials);
   if (segments == 1) return;
   const auto results = job.results;
   void* output = job.output;

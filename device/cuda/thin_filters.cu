@@ -58,7 +58,7 @@ struct Thin {
 };
 
 __global__ void forward_kernel(Thin job, const float* filters, float* y) {
-  __shared__ alignas(16) Patches patches;
+  __shared__ Patches patches alignas(16);
   job.fetch(patches);
   if (Thin::filter() >= job.filter_count) return;
   float sums[warp]{};
@@ -77,7 +77,7 @@ __global__ void forward_kernel(Thin job, const float* filters, float* y) {
 
 /// Leaves each block's share of the gradient in `partials`, as [block][filter][weight].
 __global__ void filter_grad_kernel(Thin job, const float* dy, float* partials) {
-  __shared__ alignas(16) Patches patches;
+  __shared__ Patches patches alignas(16);
   const float* column = dy + Thin::first_pixel() * job.filter_count + Thin::filter();
   float gradients[warp];
 #pragma unroll
@@ -109,13 +109,12 @@ __global__ void filter_grad_kernel(Thin job, const float* dy, float* partials) {
 void convolve_thin_filters(const kernels::ConvolutionJob& job, const Launch& launch) {
   const Thin thin(job);
   if (job.pass == kernels::ConvolutionPass::Forward) {
-    forward_kernel<<<thin.blocks(), block_threads, 0, launch.stream>>>(thin, job.filters,
-                                                                       job.result);
+    start(launch, {thin.blocks()}, forward_kernel, thin, job.filters, job.result);
     return;
   }
   const auto weights = job.filter_count() * job.filter_size();
   auto* partials = launch.scratch<float>(thin.blocks().x * weights);
-  filter_grad_kernel<<<thin.blocks(), block_threads, 0, launch.stream>>>(thin, job.y, partials);
+  start(launch, {thin.blocks()}, filter_grad_kernel, thin, job.y, partials);
   sum_parts(launch, partials, {1, thin.blocks().x, weights}, job.result);
 }
 

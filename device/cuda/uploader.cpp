@@ -41,7 +41,7 @@ class Landing final : public Loan, public Fence {
 Uploader::Uploader(Context& context)
     : context_(context),
       stream_(make_stream()),
-      landing_memory_(context.index),
+      landing_memory_(context.index, stream_.get()),
       staging_(context.pinned),
       landing_(landing_memory_) {}
 

@@ -14,6 +14,16 @@ namespace stoker {
 /// Rounds a size up by at most an eighth, so that similar requests share blocks.
 std::int64_t size_class(std::int64_t bytes);
 
+/// For a pool of real memory: kept blocks would hide overruns and stale pointers from the
+/// sanitizer.
+constexpr std::int64_t unless_sanitized([[maybe_unused]] std::int64_t largest_kept) {
+#ifdef __SANITIZE_ADDRESS__
+  return 0;
+#else
+  return largest_kept;
+#endif
+}
+
 /// Keeps released blocks for the next request of their size class. A thread gets the newest that it
 /// took itself, if there is one, since that is the likeliest to be in its core's cache. The pool
 /// keeps about as much as was once in use at the same time, and must outlive its buffers.
@@ -43,6 +53,7 @@ class BlockPool {
     std::thread::id taker;
   };
 
+  std::int64_t block_size(std::int64_t bytes) const;
   std::byte* take(std::int64_t size);
   void give_back(Kept block, std::int64_t size);
   void release_kept();
