@@ -1,11 +1,19 @@
 find_package(cxxopts REQUIRED)
 
+# For `stoker devices --check`, and for the tests.
+file(GLOB sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_library(conformance STATIC ${sources})
+stoker_configure(conformance)
+set_source_files_properties(conformance/table.cpp PROPERTIES COMPILE_OPTIONS -O1)  # For the build's sake.
+target_include_directories(conformance INTERFACE .)
+target_link_libraries(conformance PUBLIC stoker::stoker PRIVATE fmt::fmt)
+
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(stoker_cli ${sources})
 stoker_configure(stoker_cli)
 target_compile_definitions(stoker_cli PRIVATE STOKER_VERSION="${PROJECT_VERSION}" CXXOPTS_NO_REGEX)
 target_link_libraries(stoker_cli PRIVATE
-  stoker::stoker cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
+  stoker::stoker conformance cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(stoker_cli PROPERTIES
   OUTPUT_NAME stoker INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_libraries}")

@@ -11,6 +11,7 @@
 #include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
 #include <stoker/dataset/synthetic.h>
+#include <stoker/device/gpus.h>
 #include <stoker/device/resources.h>
 #include <stoker/tensor/autograd.h>
 #include <stoker/tensor/batch_norm.h>
@@ -20,5 +21,7 @@
 #include <stoker/tensor/elementwise.h>
 #include <stoker/tensor/indexing.h>
 #include <stoker/tensor/matmul.h>
+#include <stoker/tensor/precision.h>
+#include <stoker/tensor/readback.h>
 #include <stoker/tensor/recorded_step.h>
 #include <stoker/tensor/reductions.h>

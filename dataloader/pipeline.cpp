@@ -23,16 +23,18 @@ LoaderOptions without_batch_work(LoaderOptions options) {
   options.views = 1;
   options.device = {};
   options.cache_bytes = 0;
+  options.resident_bytes.reset();
   options.prefetch_bytes = LoaderOptions().prefetch_bytes;
   return options;
 }
 
 void refuse_record_options(const LoaderOptions& options, bool moves_to_devices) {
   if (!options.transform.empty() || options.views != 1 || options.cache_bytes != 0 ||
+      options.resident_bytes.value_or(0) != 0 ||
       options.prefetch_bytes != LoaderOptions().prefetch_bytes) {
     fail(
-        "transform, views, cache_bytes and prefetch_bytes apply to a shared dataset of "
-        "Records with no batcher; with your own types, do that work in the batcher");
+        "transform, views, cache_bytes, resident_bytes and prefetch_bytes apply to a shared "
+        "dataset of Records with no batcher; with your own types, do that work in the batcher");
   }
   if (!options.device.is_cpu() && !moves_to_devices) {
     fail("to deliver your own batch type to {}, give it a const method to(Device)", options.device);

@@ -1,6 +1,7 @@
 #include <stoker/dataloader/pipeline.h>
 #include <stoker/dataset/internal/batch_draft.h>
 #include <stoker/dataset/internal/record_source.h>
+#include <stoker/dataset/internal/residence.h>
 #include <stoker/device/internal/fail.h>
 
 #include <mutex>
@@ -8,22 +9,26 @@
 namespace stoker::detail {
 namespace {
 
+/// Around a `BatchDraft` or a `ResidentDraft`.
+template <class Inner>
 class RecordDraft final : public Draft {
  public:
-  /// `held` stands in for the recipe's own dataset, if there is one.
-  RecordDraft(const BatchRecipe& recipe, const BatchPlan& plan, std::optional<Dataset> held)
-      : held_(std::move(held)),
-        draft_(recipe, plan, (held_ ? *held_ : recipe.dataset()).source()) {}
+  /// `source` is what the inner draft reads, if nothing else keeps that alive.
+  template <class... Arguments>
+  explicit RecordDraft(std::optional<Dataset> source, const Arguments&... arguments)
+      : source_(std::move(source)), draft_(arguments...) {}
 
   void fill(std::int64_t first, std::int64_t last, Hand& hand) override {
     draft_.fill(first, last, hand.stop);
   }
   void erase(std::int64_t row) override { draft_.erase(row); }
-  AnyBatch finish() override { return std::make_shared<Arriving>(draft_.finish()); }
+  AnyBatch finish() override {
+    return std::make_shared<decltype(draft_.finish())>(draft_.finish());
+  }
 
  private:
-  std::optional<Dataset> held_;
-  BatchDraft draft_;
+  std::optional<Dataset> source_;
+  Inner draft_;
 };
 
 /// Makes an `Arriving` into the `RecordBatch` in it, on one device.
@@ -94,15 +99,29 @@ class DatasetPipeline final : public RecordPipeline {
  public:
   DatasetPipeline(const Dataset& dataset, const Sampler& mixing, const Blueprint& blueprint)
       : RecordPipeline({dataset.size(), mixing}, blueprint),
-        recipe_(dataset, fitted(dataset, blueprint.options)) {
+        recipe_(dataset, fitted(dataset, blueprint.options)),
+        resident_budget_(blueprint.options.resident_bytes) {
     traits_.batch_bytes = recipe_.bytes();
+    if (resident_budget_.value_or(0) < 0) {
+      fail("resident_bytes is {}, and cannot be negative", resident_budget_.value_or(0));
+    }
   }
 
   std::int64_t length(std::int64_t index, HeldItems* /*held*/, Hand& hand) const override {
     return sample_length(recipe_.dataset(), index, sequences_, hand.stop);
   }
   std::unique_ptr<Draft> draft(const Assignment& assignment) const override {
-    return std::make_unique<RecordDraft>(recipe_, assignment, std::nullopt);
+    if (const Residence* home = residence()) {
+      return std::make_unique<RecordDraft<ResidentDraft>>(std::nullopt, *home, assignment);
+    }
+    return std::make_unique<RecordDraft<BatchDraft>>(std::nullopt, recipe_, assignment,
+                                                     recipe_.dataset().source());
+  }
+  void deliver(AnyBatch& batch) const override {
+    Residence* home = residence();
+    if (home == nullptr) return RecordPipeline::deliver(batch);
+    batch =
+        std::make_shared<RecordBatch>(home->assemble(*static_cast<Residence::Order*>(batch.get())));
   }
 
   std::string fingerprint() const override {
@@ -115,6 +134,7 @@ class DatasetPipeline final : public RecordPipeline {
   std::string name(std::int64_t index) const override { return recipe_.dataset().name(index); }
   std::vector<Field> stored_fields() const override { return recipe_.dataset().fields(); }
   void add_statistics(LoaderStatistics& statistics) const override {
+    statistics.resident_bytes = resident_bytes_;
     if (recipe_.cache() == nullptr) return;
     statistics.cache_bytes = recipe_.cache()->used_bytes();
     statistics.cache_is_full = recipe_.cache()->is_full();
@@ -122,6 +142,20 @@ class DatasetPipeline final : public RecordPipeline {
 
  private:
   const BatchRecipe& recipe() const override { return recipe_; }
+
+  /// Decided at the first batch, so that a loader takes no memory until it is used, and one for
+  /// validation takes its share of what training has left.
+  Residence* residence() const {
+    std::call_once(is_decided_, [&] {
+      try {
+        residence_ = Residence::of(recipe_, resident_budget_);
+        if (residence_) resident_bytes_ = residence_->bytes();
+      } catch (const Error&) {
+        return;  // The device is full, and the host can make the same batches.
+      }
+    });
+    return residence_.get();
+  }
 
   /// A batch size above the dataset's asks for all of it, unless samples can come again.
   BatchSettings fitted(const Dataset& dataset, const LoaderOptions& options) const {
@@ -134,6 +168,10 @@ class DatasetPipeline final : public RecordPipeline {
   }
 
   BatchRecipe recipe_;
+  std::optional<std::int64_t> resident_budget_;
+  mutable std::once_flag is_decided_;
+  mutable std::unique_ptr<Residence> residence_;
+  mutable std::atomic<std::int64_t> resident_bytes_ = 0;
 };
 
 /// Its recipe waits for the first item that can be read.
@@ -141,8 +179,8 @@ class StreamPipeline final : public RecordPipeline {
  public:
   StreamPipeline(Stream<Record> stream, const Blueprint& blueprint)
       : RecordPipeline({}, blueprint), stream_(std::move(stream)) {
-    if (settings_.cache_bytes != 0) {
-      fail("a stream's items do not come again, so it takes no cache");
+    if (settings_.cache_bytes != 0 || blueprint.options.resident_bytes.value_or(0) != 0) {
+      fail("a stream's items do not come again, so it takes no cache and stays on no device");
     }
   }
 
@@ -171,7 +209,8 @@ class StreamPipeline final : public RecordPipeline {
         most_samples, [items = assignment.held.get()](std::int64_t index, const auto& /*stop*/) {
           return items->get<Record>(index);
         }});
-    return std::make_unique<RecordDraft>(recipe(), assignment, dataset_of(std::move(schema), held));
+    const Dataset source = dataset_of(std::move(schema), held);
+    return std::make_unique<RecordDraft<BatchDraft>>(source, recipe(), assignment, source.source());
   }
 
   std::string fingerprint() const override { return stream_.fingerprint; }

@@ -61,6 +61,7 @@ struct LoaderStatistics {
   std::int64_t cache_hits = 0;
   std::int64_t cache_bytes = 0;
   bool cache_is_full = false;
+  std::int64_t resident_bytes = 0;  // What the dataset takes on the device, if it is kept there.
 
   /// The share of the workers' time that went into batches.
   double busy_share() const;

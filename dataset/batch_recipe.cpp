@@ -3,6 +3,7 @@
 #include <stoker/dataset/transforms/rules.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
+#include <stoker/tensor/elementwise.h>
 
 namespace stoker {
 namespace {
@@ -125,9 +126,9 @@ void BatchRecipe::lay_out() {
 
 std::function<void(RecordBatch&)> BatchRecipe::last_step(Device device) const {
   if (!on_device_) return {};
-  return [normalize = on_device_->on(device),
+  return [levels = on_device_->levels_on(device),
           dtype = std::ranges::find(delivered_, "image", &Field::name)->dtype](RecordBatch& batch) {
-    batch["image"] = normalize(batch["image"]).to(dtype);
+    batch["image"] = multiply_add(batch["image"], levels.scale, levels.shift).to(dtype);
   };
 }
 

@@ -34,6 +34,7 @@ Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
            listed(joint.fields, text), listed(schema.fields, text));
     }
     if (schema.format != joint.format) joint.format.clear();
+    joint.is_steady &= schema.is_steady && schema.fields == joint.fields;
     for (const auto& name : schema.classes) {
       if (classes.insert(name).second) joint.classes.push_back(name);
     }

@@ -135,10 +135,7 @@ void SampleReader::make_view(int view, Random random, SampleTarget& target) {
       sample_.add(fields[i].name, fields[i].dtype, stored_[i].shape, stored_[i].bytes.data());
     }
   }
-  for (std::size_t i = 0; i < plan_.transforms.size(); ++i) {
-    Random draws = random.fork(i);
-    std::visit([&](const auto& step) { stoker::apply(step, sample_, draws); }, plan_.transforms[i]);
-  }
+  apply_each(plan_.transforms, sample_, random);
   if (channels_last_) sample_.require_channels();
   sample_.check_mask();
 

@@ -39,6 +39,8 @@ struct Schema {
   std::vector<std::string> classes;  // The name of each value of `label`, if there is one.
   std::string format = {};           // As `OpenOptions` names it, if `open` made this.
   std::vector<int> planes = {};      // As in `ImageOptions`.
+  /// Whether each sample is the same whenever it is read, and has the fields' own shapes.
+  bool is_steady = false;
 };
 
 /// Samples with named fields: what a file format implements.

@@ -49,10 +49,11 @@ class Zipped final : public Source {
 }  // namespace
 
 Dataset detail::merge_fields(const std::vector<Dataset>& parts) {
-  Schema joint;
+  Schema joint{.is_steady = true};
   std::vector<std::int64_t> sizes;
   for (const Dataset& part : parts) {
     sizes.push_back(part.size());
+    joint.is_steady &= part.source().schema().is_steady;
     for (const Field& field : part.fields()) {
       if (std::ranges::count(joint.fields, field.name, &Field::name) > 0) {
         fail(

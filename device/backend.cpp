@@ -18,6 +18,17 @@ class InstructionList final : public Executable {
   std::vector<Instruction> instructions_;
 };
 
+class FinishedDownload final : public Download {
+ public:
+  explicit FinishedDownload(std::vector<std::byte> bytes) : bytes_(std::move(bytes)) {}
+
+  bool is_done() override { return true; }
+  std::span<const std::byte> wait() override { return bytes_; }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
 }  // namespace
 
 std::unique_ptr<Executable> Backend::prepare(std::vector<Instruction> instructions) {
@@ -32,6 +43,12 @@ Upload Backend::upload(const std::shared_ptr<Buffer>& staging) {
   auto buffer = allocate(staging->bytes);
   write({buffer.get()}, {staging->address, static_cast<std::size_t>(staging->bytes)});
   return {std::move(buffer), nullptr};
+}
+
+std::unique_ptr<Download> Backend::download(Binding source, std::int64_t bytes) {
+  std::vector<std::byte> copy(bytes);
+  read(source, copy);
+  return std::make_unique<FinishedDownload>(std::move(copy));
 }
 
 }  // namespace stoker

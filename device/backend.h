@@ -45,6 +45,21 @@ struct Upload {
   std::shared_ptr<Fence> fence;  // Null if the data is already there.
 };
 
+/// Bytes on their way to the host.
+class Download {
+ public:
+  virtual ~Download() = default;
+  virtual bool is_done() = 0;
+  /// They last as long as this does. Throws if work before the copy has failed.
+  virtual std::span<const std::byte> wait() = 0;
+};
+
+/// In bytes.
+struct MemorySizes {
+  std::int64_t free = 0;
+  std::int64_t total = 0;
+};
+
 /// A device as DLPack names it.
 struct DlpackDevice {
   int type;  // A `DLDeviceType`.
@@ -74,13 +89,15 @@ class Backend {
   /// A memory plan gives smaller buffers a place of their own. A back end that overlaps independent
   /// instructions raises this, since shared memory would order them.
   virtual std::int64_t smallest_shared_buffer() const { return 0; }
-  /// Lets matrix products and convolutions round their inputs to TF32, on hardware that has it.
-  virtual void allow_tf32(bool /*allowed*/) {}
+  /// If it has memory of its own, and can tell.
+  virtual std::optional<MemorySizes> memory() const { return std::nullopt; }
 
   /// Host memory for a loader's worker to fill and pass to `upload`.
   virtual std::shared_ptr<Buffer> allocate_staging(std::int64_t bytes);
   /// Starts to move a staging buffer to the device. By default it is a plain `write`.
   virtual Upload upload(const std::shared_ptr<Buffer>& staging);
+  /// Queues a copy to the host behind the work so far. By default it is a plain `read`.
+  virtual std::unique_ptr<Download> download(Binding source, std::int64_t bytes);
 
   /// Where its buffers' addresses point, if other frameworks can use them.
   virtual std::optional<DlpackDevice> dlpack_device() const { return std::nullopt; }

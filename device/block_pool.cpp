@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace stoker {
 namespace {
@@ -79,11 +80,10 @@ void BlockPool::give_back(Kept block, std::int64_t size) {
 }
 
 void BlockPool::release_kept() {
-  for (const auto& [size, blocks] : kept_) {
+  kept_bytes_ = 0;
+  for (const auto& [size, blocks] : std::exchange(kept_, {})) {
     for (const auto& kept : blocks) release(kept.block);
   }
-  kept_.clear();
-  kept_bytes_ = 0;
 }
 
 }  // namespace stoker

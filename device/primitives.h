@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stoker/device/precision.h>
+
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -93,6 +95,7 @@ struct Reduce {
 struct MatMul {
   static constexpr std::string_view name = "MatMul";
   bool relu = false;
+  Precision precision = Precision::Float32;
 };
 
 /// How a filter or a pool slides along one axis.
@@ -119,18 +122,21 @@ struct Window {
 struct Convolution {
   static constexpr std::string_view name = "Convolution";
   Window window;
+  Precision precision = Precision::Float32;
 };
 
 /// dy, filters -> dx
 struct ConvolutionInputGrad {
   static constexpr std::string_view name = "ConvolutionInputGrad";
   Window window;
+  Precision precision = Precision::Float32;
 };
 
 /// dy, x -> dfilters
 struct ConvolutionFilterGrad {
   static constexpr std::string_view name = "ConvolutionFilterGrad";
   Window window;
+  Precision precision = Precision::Float32;
 };
 
 /// x, optional direction [C] -> y, place (uint8: where in its window each y came from).
@@ -188,6 +194,31 @@ struct ScatterAdd {
   static constexpr std::string_view name = "ScatterAdd";
 };
 
+/// rows [K, B] of any type, indices [K] (int64) -> [N, B], of which only those rows change.
+/// An index of -1 is passed over, and any other outside 0..N-1 is an error. Rows that share an
+/// index must be equal.
+struct PutRows {
+  static constexpr std::string_view name = "PutRows";
+};
+
+/// One axis of a crop. Its place i, from `begin` up to `end`, shows the pixel `start + i * step` if
+/// the image has that. All others are 0.
+struct Frame {
+  std::int32_t start;
+  std::int32_t step;
+  std::int32_t begin;
+  std::int32_t end;
+};
+
+/// images [N, C, H, W] of any type, indices [K] (int64), frames [K, V, 2, 4] (int32: a `Frame` down
+/// and one across), optional scale and shift [C] or [1] -> V crops of each, [K, V, C, h, w] or
+/// [K, V, h, w, C]. They have the images' type, or are crop * scale + shift, rounded once.
+/// An index outside 0..N-1 is an error.
+struct GatherCrops {
+  static constexpr std::string_view name = "GatherCrops";
+  bool channels_last = false;
+};
+
 /// rate [], step [] (from 1), then (weight, gradient, m, v) for each parameter
 /// -> (weight, m, v) for each, in place.
 struct AdamW {
@@ -202,13 +233,12 @@ struct AdamW {
 
 namespace stoker {
 
-using Primitive =
-    std::variant<primitive::Map, primitive::Copy, primitive::Compare, primitive::Reduce,
-                 primitive::MatMul, primitive::Convolution, primitive::ConvolutionInputGrad,
-                 primitive::ConvolutionFilterGrad, primitive::MaxPool, primitive::MaxPoolGrad,
-                 primitive::Moments, primitive::BatchNorm, primitive::BatchNormSums,
-                 primitive::BatchNormGrad, primitive::CrossEntropy, primitive::Gather,
-                 primitive::ScatterAdd, primitive::AdamW>;
+using Primitive = std::variant<
+    primitive::Map, primitive::Copy, primitive::Compare, primitive::Reduce, primitive::MatMul,
+    primitive::Convolution, primitive::ConvolutionInputGrad, primitive::ConvolutionFilterGrad,
+    primitive::MaxPool, primitive::MaxPoolGrad, primitive::Moments, primitive::BatchNorm,
+    primitive::BatchNormSums, primitive::BatchNormGrad, primitive::CrossEntropy, primitive::Gather,
+    primitive::ScatterAdd, primitive::PutRows, primitive::GatherCrops, primitive::AdamW>;
 
 inline std::string_view name_of(const Primitive& primitive) {
   return std::visit([](const auto& op) { return op.name; }, primitive);

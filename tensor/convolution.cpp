@@ -2,6 +2,7 @@
 #include <stoker/tensor/convolution.h>
 #include <stoker/tensor/creation.h>
 #include <stoker/tensor/internal/channels_last.h>
+#include <stoker/tensor/precision.h>
 
 namespace stoker {
 
@@ -60,11 +61,13 @@ Tensor conv2d(const Tensor& images, const Tensor& filters, const SlideOptions& o
   const auto window = checked_window("conv2d", images, size, options);
   const Tensor x = to_channels_last(images);
   const Tensor y = empty(result_shape(x, window, w.size(0)), DType::Float32, x.device());
-  evaluate(primitive::Convolution{window}, {x, w}, {y});
+  const Precision precision = current_precision();
+  evaluate(primitive::Convolution{window, precision}, {x, w}, {y});
   return to_channels_first(with_gradient(y, {x, w}, [=](const Tensor& g) {
     const Tensor dy = g.contiguous();
-    return std::vector{gradient_for(x, primitive::ConvolutionInputGrad{window}, {dy, w}),
-                       gradient_for(w, primitive::ConvolutionFilterGrad{window}, {dy, x})};
+    return std::vector{
+        gradient_for(x, primitive::ConvolutionInputGrad{window, precision}, {dy, w}),
+        gradient_for(w, primitive::ConvolutionFilterGrad{window, precision}, {dy, x})};
   }));
 }
 

@@ -4,6 +4,7 @@
 #include <stoker/tensor/elementwise.h>
 #include <stoker/tensor/internal/broadcast.h>
 #include <stoker/tensor/matmul.h>
+#include <stoker/tensor/precision.h>
 
 namespace stoker {
 
@@ -18,7 +19,7 @@ Tensor product(const Tensor& a, const Tensor& b) {
   const auto readable = [](const Tensor& x) {
     return kernels::Matrices::accepts(x.layout()) ? x : x.detach().contiguous();
   };
-  evaluate(primitive::MatMul{}, {readable(a), readable(b)}, {c});
+  evaluate(primitive::MatMul{.precision = current_precision()}, {readable(a), readable(b)}, {c});
   return c;
 }
 
@@ -30,9 +31,11 @@ Tensor product_like(const Tensor& model, const Tensor& a, const Tensor& b) {
 }
 
 Tensor batched_product(const Tensor& a, const Tensor& b) {
-  return with_gradient(product(a, b), {a, b}, [=](const Tensor& g) {
-    return std::vector{product_like(a, g, b.transpose()), product_like(b, a.transpose(), g)};
-  });
+  return with_gradient(
+      product(a, b), {a, b}, [=, precision = current_precision()](const Tensor& g) {
+        const UsePrecision as_forward(precision);
+        return std::vector{product_like(a, g, b.transpose()), product_like(b, a.transpose(), g)};
+      });
 }
 
 Shape with_matrix(Shape batch, std::int64_t rows, std::int64_t columns) {

@@ -1,5 +1,6 @@
 #include <stoker/tensor/autograd.h>
 #include <stoker/tensor/internal/recorder.h>
+#include <stoker/tensor/precision.h>
 #include <stoker/tensor/recorded_step.h>
 
 #include <algorithm>
@@ -50,7 +51,7 @@ class Plan {
       const auto flag = guard.flag.lock();
       return !flag || *flag == guard.value;
     };
-    return gradients_were_enabled_ == gradients_enabled() &&
+    return gradients_were_enabled_ == gradients_enabled() && precision_ == current_precision() &&
            std::ranges::all_of(recording_.guards, holds) &&
            std::ranges::equal(inputs, recording_.inputs, matches) &&
            std::ranges::all_of(recording_.gradients, finds_same_gradient);
@@ -112,6 +113,7 @@ class Plan {
 
   Recording recording_;
   bool gradients_were_enabled_;
+  Precision precision_ = current_precision();
   std::vector<Binding> bindings_;
   MemoryPlan memory_;
   std::vector<Storage*> written_;

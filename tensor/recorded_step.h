@@ -14,11 +14,11 @@ namespace stoker {
 /// its operations are recorded, fused, given a memory plan and handed to the back end as one list.
 ///
 /// A replay repeats tensor operations alone. The function may read and update in place any tensor
-/// that it captures, and may call `backward` and an optimizer. A change to a module's mode or to a
-/// weight's `requires_grad` records it again; other numbers, flags and branches stay as they were
-/// recorded, so pass or capture as a tensor whatever changes. These throw while it is recorded:
-/// reading a value on the host, using a second device, drawing random numbers, writing to an input,
-/// and keeping a new tensor other than by returning it.
+/// that it captures, and may call `backward` and an optimizer. A change to the precision, a
+/// module's mode or a weight's `requires_grad` records it again; other numbers, flags and branches
+/// stay as they were recorded, so pass or capture as a tensor whatever changes. These throw while
+/// it is recorded: reading a value on the host, using a second device, drawing random numbers,
+/// writing to an input, and keeping a new tensor other than by returning it.
 class RecordedStep {
  public:
   using Function = std::function<std::vector<Tensor>(const std::vector<Tensor>& inputs)>;

@@ -4,7 +4,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 add_library(test_support OBJECT support/main.cpp support/support.cpp support/spy_backend.cpp)
 stoker_configure(test_support)
-target_include_directories(test_support PUBLIC .)
+target_include_directories(test_support PUBLIC . ../apps)
 target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(test_support PUBLIC stoker::loader doctest::doctest)
 
@@ -25,7 +25,7 @@ target_include_directories(tensor_tests SYSTEM PRIVATE ${STOKER_DLPACK_INCLUDE})
 stoker_add_tests(dataset PkgConfig::httplib JPEG::JPEG LibArchive::LibArchive ZLIB::ZLIB)
 stoker_add_tests(dataloader)
 stoker_add_tests(train stoker::stoker)
-stoker_add_tests(conformance stoker::stoker)
+stoker_add_tests(conformance conformance)
 add_test(NAME custom_trainer COMMAND custom_trainer)
 add_test(NAME two_devices COMMAND two_devices)
 

@@ -31,8 +31,8 @@ Evaluation evaluate(Module& model, DataLoader<>& loader, const Task& task) {
     result.samples += batch.size();
   }
   if (result.samples == 0) return result;
-  result.loss = loss.value() / static_cast<double>(result.samples);
-  if (has_classes) result.accuracy = correct.value() / static_cast<double>(result.samples);
+  result.loss = loss.take() / static_cast<double>(result.samples);
+  if (has_classes) result.accuracy = correct.take() / static_cast<double>(result.samples);
   return result;
 }
 

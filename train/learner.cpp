@@ -56,20 +56,24 @@ class Training {
       total_steps_ = first_step + Shape{options_.epochs - epoch, loader_.size()}.count();
     }
     EpochMetrics metrics{.epoch = epoch};
-    const auto measure = [&](double total_loss) {
-      metrics.train_loss = total_loss / static_cast<double>(metrics.samples);
+    const auto measure = [&](double total_loss, std::int64_t samples) {
+      metrics.train_loss = total_loss / static_cast<double>(samples);
       metrics.seconds = std::chrono::duration<double>(Clock::now() - started).count();
       metrics.data_wait = (loader_.statistics().wait_seconds - waited_before) / metrics.seconds;
       require_finite("training", total_loss, epoch);
     };
 
     auto next_report = started + progress_interval;
+    std::optional<std::pair<RunningTotal::Reading, std::int64_t>> asked;  // With its samples.
     for (const auto& batch : loader_) {
       take_step(batch);
       metrics.samples += batch.size();
       if (is_finished(epoch)) break;
       if (Clock::now() < next_report) continue;
-      measure(loss_.value());
+      if (!asked) asked = {loss_.read(), metrics.samples};
+      if (!asked->first.is_ready()) continue;
+      measure(asked->first.value(), asked->second);
+      asked.reset();
       if (options_.on_progress) {
         const double of_steps = options_.steps ? static_cast<double>(steps_done_ - first_step) /
                                                      static_cast<double>(total_steps_ - first_step)
@@ -78,7 +82,7 @@ class Training {
       }
       next_report = Clock::now() + progress_interval;
     }
-    measure(loss_.take());
+    measure(loss_.take(), metrics.samples);
     return metrics;
   }
 

@@ -106,6 +106,10 @@ void print(const Report& report, const BenchResult& result, const BenchSettings&
     report.line(fmt::format("Stall         {:.1f}% of the time, beside steps of {} ms",
                             100 * s.wait_seconds / s.seconds, 1000 * settings.step_seconds));
   }
+  if (s.resident_bytes > 0) {
+    report.line("Resident      " + bytes_text(static_cast<double>(s.resident_bytes)) +
+                " on the device, which later epochs do not upload");
+  }
   if (s.cache_bytes > 0) {
     report.line(fmt::format("Cache         {}{}, which served {:.0f}% of the samples",
                             bytes_text(static_cast<double>(s.cache_bytes)),
@@ -137,6 +141,7 @@ Json to_json(const BenchResult& result, double open_seconds) {
           {"workers", s.workers},
           {"skipped", s.skipped},
           {"cache", {{"bytes", s.cache_bytes}, {"hits", s.cache_hits}, {"full", s.cache_is_full}}},
+          {"resident_bytes", s.resident_bytes},
           {"stages",
            {{"open", open_seconds},
             {"read", s.read_seconds},
@@ -155,6 +160,8 @@ void bench(std::span<char*> arguments) {
   if (!flags.parse(arguments)) return;
   const BenchSettings settings = read_bench_flags(flags);
   DataSettings data = read_data_flags(flags, true);
+
+  if (settings.cold) data.loader.resident_bytes = 0;
 
   const Stopwatch opening;
   const Dataset dataset = open(flags.operand(0), data.open);

@@ -10,5 +10,6 @@ void eval(std::span<char*> arguments);
 void inspect(std::span<char*> arguments);
 void bench(std::span<char*> arguments);
 void convert(std::span<char*> arguments);
+void devices(std::span<char*> arguments);
 
 }  // namespace stoker::cli

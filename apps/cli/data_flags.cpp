@@ -126,7 +126,11 @@ void add_data_flags(Flags& flags, bool shuffles) {
             "Keep decoded images: a size, auto or off (default: off, but train's is auto)");
   flags.group("Machine");
   flags.add("device", "NAME", "cpu, cuda or cuda:N", "cpu");
-  flags.add("precision", "NAME", "float32, or tf32 for quicker products on a GPU", "float32");
+  flags.add("precision", "NAME", "float32, or tf32 or bf16 for quicker products on a GPU",
+            "float32");
+  flags.add("resident", "SIZE",
+            "Keep the data on the GPU: a size, off, or auto for an eighth of its free memory",
+            "auto");
   flags.add("threads", "N", "Threads for arithmetic (default: every core)");
   flags.add("workers", "N", "Threads that make batches (default: as the load asks)");
   flags.add("timeout", "SECONDS", "Fail, naming the sample, if a batch takes longer");
@@ -135,6 +139,13 @@ void add_data_flags(Flags& flags, bool shuffles) {
 Transforms read_transforms(const Flags& flags, const std::string& name) {
   const auto text = flags.text(name);
   return for_flag(name, [&] { return parse_transforms(text == "none" ? "" : text); });
+}
+
+Device read_device(const Flags& flags) {
+  const auto name = flags.text("device");
+  // A GPU that is not there is a failed run; a name that no device has is wrong usage.
+  const auto open_device = [&] { return Device(name); };
+  return name.starts_with("cuda") ? open_device() : for_flag("device", open_device);
 }
 
 DataSettings read_data_flags(const Flags& flags, bool shuffles) {
@@ -157,18 +168,19 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
         flags.text("cache") == "auto" ? automatic_cache_bytes() : flags.bytes("cache");
   }
   if (flags.given("workers")) settings.loader.workers = flags.integer("workers", 0, max_threads);
+  if (flags.text("resident") != "auto") {
+    settings.loader.resident_bytes = flags.text("resident") == "off" ? 0 : flags.bytes("resident");
+  }
   read_ranks(flags, settings.loader);
   read_error_handling(flags, settings.loader);
   if (flags.given("threads")) {
     set_thread_budget(static_cast<int>(flags.integer("threads", 1, max_threads)));
   }
-  const bool tf32 = flags.choice("precision", {"float32", "tf32"}) == "tf32";
-  const auto device = flags.text("device");
-  // A GPU that is not there is a failed run; a name that no device has is wrong usage.
-  const auto open_device = [&] { return Device(device); };
-  settings.loader.device =
-      device.starts_with("cuda") ? open_device() : for_flag("device", open_device);
-  settings.loader.device.backend().allow_tf32(tf32);
+  const auto precision = flags.choice("precision", {"float32", "tf32", "bf16"});
+  settings.precision = precision == "bf16"   ? Precision::BFloat16
+                       : precision == "tf32" ? Precision::TensorFloat32
+                                             : Precision::Float32;
+  settings.loader.device = read_device(flags);
   return settings;
 }
 

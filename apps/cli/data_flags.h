@@ -14,9 +14,12 @@ struct DataSettings {
   OpenOptions open;
   LoaderOptions loader;
   bool has_depth = false;  // Whether the depth is settled, or `train` may choose it.
+  Precision precision = Precision::Float32;
 };
 
-/// Reads them, and sets the CPU budget and the device's precision as they say.
+Device read_device(const Flags& flags);
+
+/// Reads them, and sets the CPU budget  as they say.
 DataSettings read_data_flags(const Flags& flags, bool shuffles);
 
 Transforms read_transforms(const Flags& flags, const std::string& name);

@@ -1,4 +1,5 @@
 #include <stoker/device/internal/fail.h>
+#include <stoker/tensor/precision.h>
 #include <stoker/train/learner.h>
 
 #include "commands.h"
@@ -52,6 +53,8 @@ void eval(std::span<char*> arguments) {
   if (!flags.given("transform")) settings.loader.transform = run.validation_transform;
   run.check_fits(dataset, settings.loader.transform, flags.operand(1));
   settings.loader.mode = settings.loader.mode.value_or(Mode::Eval);  // Even if it is shuffled.
+  if (!flags.given("resident")) settings.loader.resident_bytes = 0;  // There is no second pass.
+  const UsePrecision precision(settings.precision);
   DataLoader loader(dataset, settings.loader);
   const Evaluation result = evaluate(model, loader);
   const double accuracy = result.accuracy.value_or(0);

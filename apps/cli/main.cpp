@@ -18,12 +18,13 @@ struct Command {
   void (*run)(std::span<char*>);
 };
 
-constexpr std::array<Command, 5> commands{{
+constexpr std::array<Command, 6> commands{{
     {"train", "DATA", "Train a classifier and save it in a run folder", train},
     {"eval", "RUN DATA", "Measure a trained model's loss and accuracy", eval},
     {"inspect", "DATA", "Say what the data holds, check it, or draw a batch", inspect},
     {"bench", "DATA", "Time the loader, and name the bottleneck", bench},
     {"convert", "DATA OUT", "Write the data as OUT.npz, or as shards OUT.tar", convert},
+    {"devices", "", "List the devices, or test every operation on them", devices},
 }};
 
 void print_help() {

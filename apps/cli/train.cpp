@@ -1,5 +1,6 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
+#include <stoker/tensor/precision.h>
 #include <stoker/train/learner.h>
 #include <stoker/train/models.h>
 
@@ -64,15 +65,21 @@ RunFolder claim_folder(const Flags& flags, const std::string& model) {
   return RunFolder::numbered(name.substr(0, name.find('.', 1)) + '-' + model);
 }
 
-/// They share the cache's bytes by their numbers of samples.
+/// They share the cache and the device's memory by their numbers of samples.
 std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const TrainingData& data,
                                                                   LoaderOptions loading,
                                                                   const Run& run) {
   std::optional<DataLoader<>> validation;
   if (data.validation) {
-    const auto bytes = loading.cache_bytes / (data.training.size() + data.validation->size()) *
-                       data.validation->size();
-    loading.cache_bytes -= bytes;
+    const auto take_share = [&](std::int64_t& bytes) {
+      const auto samples = data.validation->size();
+      const auto share = bytes / (data.training.size() + samples) * samples;
+      bytes -= share;
+      return share;
+    };
+    const auto cache = take_share(loading.cache_bytes);
+    const auto resident =
+        loading.resident_bytes ? std::optional(take_share(*loading.resident_bytes)) : std::nullopt;
     // Every rank validates on all of it.
     validation.emplace(*data.validation, LoaderOptions{.batch_size = loading.batch_size,
                                                        .rank = 0,
@@ -84,7 +91,8 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
                                                        .timeout = loading.timeout,
                                                        .transform = run.validation_transform,
                                                        .device = loading.device,
-                                                       .cache_bytes = bytes});
+                                                       .cache_bytes = cache,
+                                                       .resident_bytes = resident});
   }
   return {DataLoader(data.training, loading), std::move(validation)};
 }
@@ -147,10 +155,12 @@ void train(std::span<char*> arguments) {
 
   const Report report(flags.given("json"));
   introduce(report, data, run, model, loading);
+  if (!flags.given("device")) mention_gpu(report);
   EpochDisplay display(report, fit.steps ? ceil_div(*fit.steps, training.size()) : fit.epochs,
                        data.validation_name);
   fit.on_progress = std::bind_front(&EpochDisplay::progress, &display);
   fit.on_epoch = std::bind_front(&EpochDisplay::finished, &display);
+  const UsePrecision precision(settings.precision);
   Learner learner(model, *optimizer);
   const Json epochs =
       to_json(validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit));
@@ -170,6 +180,7 @@ void train(std::span<char*> arguments) {
                  {"val_transform", to_string(run.validation_transform)},
                  {"classes", run.classes},
                  {"skipped", training.statistics().skipped},
+                 {"resident_bytes", training.statistics().resident_bytes},
                  {"epochs", epochs},
                  {"peak_memory_bytes", peak_memory_bytes()}});
 }

@@ -1,5 +1,6 @@
 #include "training_display.h"
 
+#include <stoker/device/gpus.h>
 #include <stoker/device/resources.h>
 
 #include <fmt/core.h>
@@ -46,6 +47,12 @@ void introduce(const Report& report, const TrainingData& data, const Run& run, c
       "Model      {}, {} parameters, on {}{}", run.model, grouped(parameters),
       to_string(loading.device),
       loading.device.is_cpu() ? fmt::format(" (threads: {})", thread_budget()) : std::string()));
+}
+
+void mention_gpu(const Report& report) {
+  if (const auto gpus = gpu_models(); !gpus.empty()) {
+    report.line("Hint       --device cuda would train on this machine's " + gpus.front());
+  }
 }
 
 void EpochDisplay::progress(const EpochMetrics& so_far, double share) {

@@ -11,6 +11,8 @@ namespace stoker::cli {
 /// The data, what is done to it, and the model.
 void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
                const LoaderOptions& loading);
+/// If the machine has one.
+void mention_gpu(const Report& report);
 
 /// Shows a bar during each epoch, and a line after it.
 class EpochDisplay {

@@ -33,9 +33,12 @@ class BatchRecipe {
   const ImageCache* cache() const { return cache_.get(); }
 
   const Dataset& dataset() const { return dataset_; }
+  /// Its transforms lack those of the last step.
+  const BatchSettings& settings() const { return settings_; }
 
   /// The last step for a batch that travels, once it is on `device`. It may be empty.
   std::function<void(RecordBatch&)> last_step(Device device) const;
+  const std::optional<Normalizer>& last_normalizer() const { return on_device_; }
 
  private:
   friend class BatchDraft;

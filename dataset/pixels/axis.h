@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataset/transform.h>
+#include <stoker/device/primitives.h>
 
 namespace stoker::image {
 
@@ -28,6 +29,9 @@ class Axis {
   /// False after a resize or padding: those must be carried out first.
   bool can_resize() const { return resized_ == 0 && !is_padded(); }
   void resize(int length, Interpolation interpolation);
+
+  /// For an axis that was never resized.
+  primitive::Frame frame() const { return {output_.start, output_.step, shown_begin_, shown_end_}; }
 
   /// In scratch, for an input that was decoded at 1 / `shrink` of its size.
   Taps taps(int shrink = 1) const;

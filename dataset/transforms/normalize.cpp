@@ -2,7 +2,6 @@
 #include <stoker/dataset/transforms/normalizer.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/kernels/convert.h>
-#include <stoker/tensor/elementwise.h>
 
 #include <cmath>
 
@@ -57,12 +56,9 @@ void Normalizer::apply(const std::byte* sample, float* result) const {
   });
 }
 
-std::function<Tensor(const Tensor&)> Normalizer::on(Device device) const {
+detail::ChannelLevels Normalizer::levels_on(Device device) const {
   const Shape shape = scale_.size() == 1 ? Shape{} : Shape{std::ssize(scale_), 1, 1};
-  return [scale = Tensor::from(scale_, shape).to(device),
-          shift = Tensor::from(shift_, shape).to(device)](const Tensor& images) {
-    return multiply_add(images, scale, shift);
-  };
+  return {Tensor::from(scale_, shape).to(device), Tensor::from(shift_, shape).to(device)};
 }
 
 }  // namespace stoker

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataset/pixels/resample.h>
+#include <stoker/tensor/internal/rows.h>
 
 namespace stoker {
 
@@ -16,8 +17,8 @@ class Normalizer {
 
   /// Normalises one sample of the field.
   void apply(const std::byte* sample, float* result) const;
-  /// A function that normalises batches on `device`.
-  std::function<Tensor(const Tensor&)> on(Device device) const;
+  /// In shapes that broadcast over batches.
+  detail::ChannelLevels levels_on(Device device) const;
 
  private:
   Field field_;

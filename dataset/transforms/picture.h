@@ -31,6 +31,9 @@ class Picture {
   /// From integers to 0..1.
   void make_float();
 
+  /// Down and across, for a picture in memory that was only cropped and flipped.
+  std::array<primitive::Frame, 2> frames() const { return {down_.frame(), across_.frame()}; }
+
   /// The pixels as they are now, planar with no gaps, to change in place.
   Pixels edit();
   /// Goes on from these pixels, which are planar with no gaps and may be changed.

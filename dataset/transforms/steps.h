@@ -39,6 +39,15 @@ inline void apply(const ChannelsLast& /*step*/, Sample& /*sample*/, Random& /*ra
 inline void apply(const MixUp& /*step*/, Sample& /*sample*/, Random& /*random*/) {}
 inline void apply(const CutMix& /*step*/, Sample& /*sample*/, Random& /*random*/) {}
 
+/// The transforms from number `first` on, each with its own fork of the view's draws.
+inline void apply_each(const Transforms& transforms, Sample& sample, Random random,
+                       std::size_t first = 0) {
+  for (auto i = first; i < transforms.size(); ++i) {
+    Random draws = random.fork(i);
+    std::visit([&](const auto& step) { stoker::apply(step, sample, draws); }, transforms[i]);
+  }
+}
+
 inline double draw(Range range, Random& random) {
   return range.low + (double{range.high} - range.low) * random.uniform();
 }

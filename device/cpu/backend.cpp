@@ -24,8 +24,15 @@ class CpuBackend final : public Backend {
 
   void run(std::span<const Instruction> instructions, std::span<const Binding> bindings) override {
     for (const auto& instruction : instructions) {
-      const Call call(instruction, bindings);
-      std::visit([&](const auto& op) { cpu::run(op, call); }, instruction.primitive);
+      const auto evaluate = [&](const auto& op) {
+        if constexpr (requires { op.precision; }) {
+          if (op.precision == Precision::BFloat16) {
+            return cpu::run(op, RoundedOperands(instruction, bindings).call());
+          }
+        }
+        cpu::run(op, {instruction, bindings});
+      };
+      std::visit(evaluate, instruction.primitive);
     }
   }
 

@@ -1,6 +1,7 @@
 #include <stoker/device/cpu/kernels.h>
 #include <stoker/device/cpu/parallel.h>
 #include <stoker/device/internal/index_errors.h>
+#include <stoker/device/kernels/crops.h>
 
 #include <cstring>
 #include <span>
@@ -8,10 +9,11 @@
 namespace stoker::cpu {
 namespace {
 
-std::span<const std::int64_t> checked_indices(const Call& call, std::int64_t size) {
+std::span<const std::int64_t> checked_indices(const Call& call, std::int64_t size,
+                                              std::int64_t least = 0) {
   const std::span indices(call.input<std::int64_t>(1), call.input_shape(1)[0]);
   for (const auto index : indices) {
-    if (index < 0 || index >= size) refuse_index(index, size);
+    if (index < least || index >= size) refuse_index(index, size);
   }
   return indices;
 }
@@ -48,6 +50,28 @@ void run(const primitive::ScatterAdd& /*op*/, const Call& call) {
         dy += width;
       }
     }
+  });
+}
+
+template <>
+void run(const primitive::PutRows& /*op*/, const Call& call) {
+  const auto bytes = call.input_shape(0)[1] * size_of(call.input_layout(0).dtype);
+  const auto* row = call.input<std::byte>(0);
+  for (const auto index : checked_indices(call, call.output_shape(0)[0], -1)) {
+    if (index >= 0) std::memcpy(call.output<std::byte>(0) + index * bytes, row, bytes);
+    row += bytes;
+  }
+}
+
+template <>
+void run(const primitive::GatherCrops& op, const Call& call) {
+  const auto indices = checked_indices(call, call.input_shape(0)[0]);
+  visit_dtype(call.input_layout(0).dtype, [&]<class T>(T) {
+    const kernels::Crops<T> crops(op, call);
+    parallel_for(call.output_layout(0).count() / crops.size(), [&](std::int64_t crop) {
+      const auto index = indices[crops.sample_of(crop)];
+      for (int element = 0; element < crops.size(); ++element) crops.copy(crop, element, index);
+    });
   });
 }
 

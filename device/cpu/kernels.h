@@ -2,6 +2,7 @@
 
 #include <stoker/device/internal/call.h>
 
+#include <array>
 #include <cstdint>
 #include <memory>
 
@@ -25,6 +26,19 @@ class Scratch {
 
  private:
   std::shared_ptr<Buffer> buffer_;
+};
+
+/// An instruction whose first two inputs are copies, rounded to bfloat16 and held as float32. That
+/// gives a GPU's arithmetic, though none of its speed.
+class RoundedOperands {
+ public:
+  RoundedOperands(const Instruction& original, std::span<const Binding> given);
+  Call call() const { return {instruction_, bindings_}; }
+
+ private:
+  Instruction instruction_;
+  std::vector<Binding> bindings_;
+  std::array<std::shared_ptr<Buffer>, 2> copies_;
 };
 
 }  // namespace stoker::cpu

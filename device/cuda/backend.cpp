@@ -1,5 +1,6 @@
 #include <stoker/device/cuda/graph.h>
-#include <stoker/device/cuda/uploader.h>
+#include <stoker/device/cuda/kernels_fit.h>
+#include <stoker/device/cuda/transfers.h>
 #include <stoker/device/internal/fail.h>
 
 #include <dlpack/dlpack.h>
@@ -11,7 +12,7 @@ namespace {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int index) : context_(index), uploader_(context_) {}
+  explicit CudaBackend(int index) : context_(index), transfers_(context_) {}
 
   std::string name() const override { return "cuda:" + std::to_string(context_.index); }
 
@@ -44,17 +45,18 @@ class CudaBackend final : public Backend {
   // A kernel on more than this fills the GPU by itself.
   std::int64_t smallest_shared_buffer() const override { return 16 << 20; }
 
-  void allow_tf32(bool allowed) override {
-    const Session session(context_);
-    context_.tf32 = allowed;
-  }
+  std::optional<MemorySizes> memory() const override { return context_.memory.sizes(); }
 
   std::shared_ptr<Buffer> allocate_staging(std::int64_t bytes) override {
-    return uploader_.allocate_staging(bytes);
+    return transfers_.allocate_staging(bytes);
   }
 
   Upload upload(const std::shared_ptr<Buffer>& staging) override {
-    return uploader_.upload(staging);
+    return transfers_.upload(staging);
+  }
+
+  std::unique_ptr<Download> download(Binding source, std::int64_t bytes) override {
+    return transfers_.download(source, bytes);
   }
 
   std::optional<DlpackDevice> dlpack_device() const override { return {{kDLCUDA, context_.index}}; }
@@ -77,7 +79,7 @@ class CudaBackend final : public Backend {
   }
 
   Context context_;
-  Uploader uploader_;
+  Transfers transfers_;
 };
 
 int parse_index(std::string_view text) {
@@ -92,8 +94,12 @@ int parse_index(std::string_view text) {
 
 int count_gpus() {
   int driver = 0;
-  cudaDriverGetVersion(&driver);
+  check(cudaDriverGetVersion(&driver), "finding the driver");
   if (driver == 0) fail("cuda is unavailable: this machine has no NVIDIA driver");
+  if (driver / 1000 < CUDART_VERSION / 1000) {
+    fail("cuda is unavailable: the NVIDIA driver is for CUDA {}, and must be for {} or later",
+         driver / 1000, CUDART_VERSION / 1000);
+  }
   int count = 0;
   const auto status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess) fail("cuda is unavailable: {}", cudaGetErrorString(status));
@@ -109,5 +115,6 @@ extern "C" [[gnu::visibility("default")]] stoker::Backend* stoker_open_cuda(std:
   const int count = count_gpus();
   if (index >= count) stoker::fail("there is no {}: the last GPU is cuda:{}", text, count - 1);
   const CurrentDevice device(index);
+  require_kernels(index);
   return new CudaBackend(index);
 }

@@ -1,5 +1,6 @@
 #include <stoker/device/cuda/context.h>
 #include <stoker/device/internal/index_errors.h>
+#include <stoker/device/kernels/repacking.h>
 
 #include <utility>
 
@@ -8,6 +9,7 @@ namespace stoker::cuda {
 Context::Context(int device_index)
     : index(device_index),
       stream(make_stream()),
+      capture_stream(make_stream()),
       memory(device_index, stream.get()),
       bad_index(pinned.allocate(sizeof(BadIndex))) {
   new (bad_index->address) BadIndex{};
@@ -28,8 +30,15 @@ void Context::finish() {
   if (bad.kind == BadIndex::Kind::Index) refuse_index(bad.value, bad.limit);
 }
 
+void Context::throw_if_index_was_bad() {
+  const Session session(*this);
+  // A kernel may be writing it at this moment.
+  const auto* bad = reinterpret_cast<const volatile BadIndex*>(bad_index->address);
+  if (bad->kind != BadIndex::Kind::None) finish();
+}
+
 Launch::Launch(const Call& call, Context& device, cudaStream_t queue, ScratchBuffers& scratch)
-    : Call(call), context(device), stream(queue), tf32(device.tf32), scratch_(scratch) {}
+    : Call(call), context(device), stream(queue), scratch_(scratch) {}
 
 void* Launch::scratch_bytes(std::size_t bytes) const {
   if (bytes == 0) return nullptr;
@@ -50,9 +59,14 @@ void Launch::run_part(const Primitive& primitive, const std::vector<Array>& inpu
   std::vector<Binding> bindings;
   bindings.reserve(buffers.size());
   for (auto& buffer : buffers) bindings.push_back({&buffer});
-  Launch part({instruction, bindings}, context, stream, scratch_);
-  part.tf32 = tf32;
-  dispatch(primitive, part);
+  dispatch(primitive, {{instruction, bindings}, context, stream, scratch_});
+}
+
+Launch::Array Launch::repacked(int operand, DType dtype) const {
+  const kernels::Repacking repacking(input_layout(operand), dtype);
+  const void* copy = scratch<std::byte>(repacking.to.span_bytes());
+  run_part(primitive::Copy{}, {{input<void>(operand), repacking.from}}, {copy, repacking.to});
+  return {copy, repacking.operand};
 }
 
 BadIndex* Launch::bad_index() const {

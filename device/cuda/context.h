@@ -22,13 +22,16 @@ struct Context {
   void launch_each(std::span<const Instruction> instructions, std::span<const Binding> bindings);
   /// Waits for the stream, and throws if a kernel met a bad index.
   void finish();
+  /// Waits only if it is about to throw. The caller holds no `Session`.
+  void throw_if_index_was_bad();
 
   int index;
   Stream stream;
+  Stream capture_stream;  // Other threads go on using `stream` while a graph is captured.
   DevicePool memory;
   PinnedPool pinned;
   std::shared_ptr<Buffer> bad_index;  // A `BadIndex`, which kernels write and the host reads.
-  bool tf32 = false;
+
   // Made on first use: a program that only loads data does not pay for starting these libraries.
   std::shared_ptr<MatMulPlans> matmul_plans;
   std::shared_ptr<ConvolutionPlans> convolution_plans;

@@ -24,9 +24,13 @@ MatrixLayout describe(const Layout& layout) {
   const kernels::Matrices matrices(layout);
   const auto rows = layout.shape[matrices.transposed ? 1 : 2];
   const auto columns = layout.shape[matrices.transposed ? 2 : 1];
+  if (std::ranges::max(layout.shape) > INT32_MAX) {
+    fail("matmul: each size of the matrices {} must be under 2^31 on a GPU", layout.shape);
+  }
   const auto batches = static_cast<std::int32_t>(layout.shape[0]);
+  const auto type = layout.dtype == DType::BFloat16 ? CUDA_R_16BF : CUDA_R_32F;
   cublasLtMatrixLayout_t raw = nullptr;
-  check(cublasLtMatrixLayoutCreate(&raw, CUDA_R_32F, rows, columns, matrices.leading),
+  check(cublasLtMatrixLayoutCreate(&raw, type, rows, columns, matrices.leading),
         "describing a matrix");
   MatrixLayout result(raw);
   const auto set = [&](cublasLtMatrixLayoutAttribute_t name, const auto& value) {
@@ -51,14 +55,13 @@ cublasOperation_t operation_of(const Layout& layout) {
 /// What every matrix of the operands, in every batch, is aligned to.
 std::uint32_t common_alignment(const Launch& launch) {
   auto alignment = std::min(alignment_of(launch.output(0)), alignment_of(launch.input(2)));
-  const auto limit_to = [&](const float* first, const Layout& layout) {
-    alignment = std::min(alignment, alignment_of(first));
-    if (layout.shape[0] > 1)
-      alignment = std::min(alignment, alignment_of(first + layout.strides[0]));
+  const auto limit_to = [&](const std::byte* first, const Layout& layout) {
+    const auto step = layout.shape[0] > 1 ? layout.strides[0] * size_of(layout.dtype) : 0;
+    alignment = std::min({alignment, alignment_of(first), alignment_of(first + step)});
   };
-  limit_to(launch.input(0), launch.input_layout(0));
-  limit_to(launch.input(1), launch.input_layout(1));
-  limit_to(launch.output(0), launch.output_layout(0));
+  limit_to(launch.input<std::byte>(0), launch.input_layout(0));
+  limit_to(launch.input<std::byte>(1), launch.input_layout(1));
+  limit_to(launch.output<std::byte>(0), launch.output_layout(0));
   return std::min(alignment, 16U);
 }
 
@@ -70,7 +73,8 @@ class Plan {
         b_(describe(launch.input_layout(1))),
         c_(describe(launch.output_layout(0))) {
     cublasLtMatmulDesc_t raw = nullptr;
-    const auto compute = launch.tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    const auto compute = op.precision == Precision::TensorFloat32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                                  : CUBLAS_COMPUTE_32F;
     check(cublasLtMatmulDescCreate(&raw, compute, CUDA_R_32F), "describing a product");
     product_.reset(raw);
     set(CUBLASLT_MATMUL_DESC_TRANSA, operation_of(launch.input_layout(1)));
@@ -84,10 +88,11 @@ class Plan {
     const float one = 1;
     const float zero = 0;
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, launch.input(2));
-    check(cublasLtMatmul(handle_, product_.get(), &one, launch.input(1), b_.get(), launch.input(0),
-                         a_.get(), &zero, launch.output(0), c_.get(), launch.output(0), c_.get(),
-                         &choice_.algo, launch.scratch<std::byte>(choice_.workspaceSize),
-                         choice_.workspaceSize, launch.stream),
+    check(cublasLtMatmul(handle_, product_.get(), &one, launch.input<void>(1), b_.get(),
+                         launch.input<void>(0), a_.get(), &zero, launch.output(0), c_.get(),
+                         launch.output(0), c_.get(), &choice_.algo,
+                         launch.scratch<std::byte>(choice_.workspaceSize), choice_.workspaceSize,
+                         launch.stream),
           "a matrix product");
   }
 
@@ -118,7 +123,7 @@ class Plan {
     check(cublasLtMatmulAlgoGetHeuristic(handle_, product_.get(), b_.get(), a_.get(), c_.get(),
                                          c_.get(), raw, 1, &choice_, &found),
           "choosing an algorithm");
-    if (found == 0) fail("cuBLASLt has no algorithm for this matrix product");
+    check(found == 0 ? CUBLAS_STATUS_NOT_SUPPORTED : choice_.state, "choosing an algorithm");
   }
 
   cublasLtHandle_t handle_;
@@ -138,8 +143,9 @@ class MatMulPlans {
   }
 
   std::shared_ptr<Plan> get(const primitive::MatMul& op, const Launch& launch) {
-    std::vector<std::int64_t> key{op.relu, launch.input_count(), launch.tf32,
-                                  common_alignment(launch)};
+    // The heuristic looks at the bias's own address.
+    std::vector<std::int64_t> key{op.relu, launch.input_count(), static_cast<int>(op.precision),
+                                  common_alignment(launch), alignment_of(launch.input(2))};
     for (const Layout& layout : {launch.input_layout(0), launch.input_layout(1)}) {
       key.insert(key.end(), layout.shape.begin(), layout.shape.end());
       key.insert(key.end(), layout.strides.begin(), layout.strides.end());
@@ -153,6 +159,15 @@ class MatMulPlans {
 };
 
 void multiply_with_cublas(const primitive::MatMul& op, const Launch& launch) {
+  if (op.precision == Precision::BFloat16 && launch.input_layout(0).dtype == DType::Float32) {
+    std::vector inputs{launch.repacked(0, DType::BFloat16), launch.repacked(1, DType::BFloat16)};
+    const auto at_start = [](const float* data, const Shape& shape) {
+      return Launch::Array{data, Layout::contiguous(DType::Float32, shape)};
+    };
+    if (launch.input_count() > 2)
+      inputs.push_back(at_start(launch.input(2), launch.input_shape(2)));
+    return launch.run_part(op, inputs, at_start(launch.output(0), launch.output_shape(0)));
+  }
   auto& plans = launch.context.matmul_plans;
   if (!plans) plans = std::make_shared<MatMulPlans>();
   plans->get(op, launch)->run(launch);

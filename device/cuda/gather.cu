@@ -1,4 +1,5 @@
 #include <stoker/device/cuda/grid.cuh>
+#include <stoker/device/kernels/crops.h>
 
 namespace stoker::cuda {
 namespace {
@@ -40,6 +41,29 @@ void gather(const Launch& launch) {
   });
 }
 
+template <class T>
+void put_rows(const Launch& launch) {
+  const Indices indices(launch, launch.output_shape(0).batched(1));
+  const T* rows = launch.input<T>(0);
+  T* target = launch.output<T>(0);
+  for_each(launch, launch.input_layout(0).count(), [=] __device__(std::int64_t i) {
+    const auto row = i / indices.width;
+    const auto index = indices.values[row] == -1 ? -1 : indices[row];
+    if (index >= 0) target[index * indices.width + i % indices.width] = rows[i];
+  });
+}
+
+template <class T>
+void gather_crops(const primitive::GatherCrops& op, const Launch& launch) {
+  const Indices indices(launch, {1, launch.input_shape(0)[0], 1});
+  const kernels::Crops<T> crops(op, launch);
+  for_each(launch, launch.output_layout(0).count(), [=] __device__(std::int64_t i) {
+    const auto crop = i / crops.size();
+    const auto index = indices[crops.sample_of(crop)];
+    if (index >= 0) crops.copy(crop, static_cast<int>(i - crop * crops.size()), index);
+  });
+}
+
 /// A thread owns a column and adds to it in index order, which atomics would not.
 void scatter_add(const Launch& launch) {
   const Shape& shape = launch.output_shape(0);
@@ -69,6 +93,16 @@ void run(const primitive::Gather& /*op*/, const Launch& launch) {
 template <>
 void run(const primitive::ScatterAdd& /*op*/, const Launch& launch) {
   scatter_add(launch);
+}
+
+template <>
+void run(const primitive::PutRows& /*op*/, const Launch& launch) {
+  visit_word(launch.input_layout(0).dtype, [&]<class T>(T) { put_rows<T>(launch); });
+}
+
+template <>
+void run(const primitive::GatherCrops& op, const Launch& launch) {
+  visit_dtype(launch.input_layout(0).dtype, [&]<class T>(T) { gather_crops<T>(op, launch); });
 }
 
 }  // namespace stoker::cuda

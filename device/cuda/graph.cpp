@@ -1,4 +1,6 @@
+#include <stoker/device/cuda/convolution.h>
 #include <stoker/device/cuda/graph.h>
+#include <stoker/device/error.h>
 #include <stoker/device/internal/hazards.h>
 
 #include <algorithm>
@@ -14,29 +16,30 @@ using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
 using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 using Nodes = std::vector<cudaGraphNode_t>;
 
-/// A stream whose work goes into a graph. It is not the compute stream, which other threads use.
+/// While it is open, a stream's work goes into a graph.
 class Capture {
  public:
-  Capture() {
+  explicit Capture(cudaStream_t queue) : stream_(queue) {
     check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeRelaxed), "starting a capture");
   }
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture() {
     cudaGraph_t abandoned = nullptr;
-    if (open_ && cudaStreamEndCapture(stream(), &abandoned) == cudaSuccess) {
-      cudaGraphDestroy(abandoned);
-    }
+    if (open_ && cudaStreamEndCapture(stream(), &abandoned) != cudaSuccess) cudaGetLastError();
+    const Graph unused(abandoned);
   }
 
-  cudaStream_t stream() const { return stream_.get(); }
+  cudaStream_t stream() const { return stream_; }
 
   /// The nodes that the next captured work would follow.
   Nodes tail() const {
     cudaStreamCaptureStatus status{};
     const cudaGraphNode_t* nodes = nullptr;
+    const cudaGraphEdgeData* edges =
+        nullptr;  // Refused if a library made some and none is asked for.
     std::size_t count = 0;
-    check(cudaStreamGetCaptureInfo(stream(), &status, nullptr, nullptr, &nodes, nullptr, &count),
+    check(cudaStreamGetCaptureInfo(stream(), &status, nullptr, nullptr, &nodes, &edges, &count),
           "reading a capture");
     return {nodes, nodes + count};
   }
@@ -60,7 +63,7 @@ class Capture {
   }
 
  private:
-  Stream stream_ = make_stream();
+  cudaStream_t stream_;
   bool open_ = true;
 };
 
@@ -123,20 +126,19 @@ class GraphExecutable final : public Executable {
     const Session session(context_);
     std::vector bindings(given.begin(), given.end());
     inputs_.steady(bindings, context_);
-    if (graphs_.size() == most_graphs || tf32_ != context_.tf32) graphs_.clear();
-    tf32_ = context_.tf32;
+    if (graphs_.size() == most_graphs) graphs_.clear();
     addresses_.clear();
     for (const auto& [buffer, offset] : bindings) {
       addresses_.push_back(buffer != nullptr ? buffer->address + offset : nullptr);
     }
     const auto [entry, is_new] = graphs_.try_emplace(addresses_);
-    if (!is_new && !entry->second) entry->second = capture(bindings);
+    if (!is_new && !entry->second) entry->second = try_capture(bindings);
 
     // The host waits here for a busy GPU. Further ahead, it would wait in the loader instead, for
     // buffers, and that would count as waiting for data.
     const Event& finished = runs_[run_count_++ % runs_.size()];
     finished.wait();
-    if (is_new) {
+    if (!entry->second) {
       context_.launch_each(instructions_, bindings);
     } else {
       check(cudaGraphLaunch(entry->second.get(), context_.stream.get()), "launching a graph");
@@ -147,12 +149,30 @@ class GraphExecutable final : public Executable {
  private:
   static constexpr std::size_t most_graphs = 512;
 
+  /// A host framework that waits for the whole GPU spoils any capture. The step then runs without a
+  /// graph, which throws again if the error was the step's own.
+  GraphExec try_capture(std::span<const Binding> bindings) {
+    constexpr int most_failures = 16;
+    try {
+      return failed_captures_ < most_failures ? capture(bindings) : nullptr;
+    } catch (const Error&) {
+      ++failed_captures_;
+      return nullptr;
+    }
+  }
+
   GraphExec capture(std::span<const Binding> bindings) {
-    const auto dependencies = find_dependencies(instructions_, bindings);
-    Capture capture;
+    auto dependencies = find_dependencies(instructions_, bindings);
+    Capture capture(context_.capture_stream.get());
     std::vector<Nodes> tails;
+    std::optional<int> last_cudnn;
     Nodes all;
     for (std::size_t i = 0; i < instructions_.size(); ++i) {
+      // cuDNN promises nothing of calls on one handle that run side by side.
+      if (uses_cudnn(instructions_[i].primitive, {instructions_[i], bindings})) {
+        if (last_cudnn) dependencies[i].push_back(*last_cudnn);
+        last_cudnn = i;
+      }
       Nodes before;
       for (const int earlier : dependencies[i]) {
         before.insert(before.end(), tails[earlier].begin(), tails[earlier].end());
@@ -165,7 +185,6 @@ class GraphExecutable final : public Executable {
       all.insert(all.end(), tails[i].begin(), tails[i].end());
     }
     capture.set_tail(all);
-    // A capture must end with its branches joined.
     return capture.finish();
   }
 
@@ -175,7 +194,7 @@ class GraphExecutable final : public Executable {
   SteadyInputs inputs_;
   std::map<std::vector<std::byte*>, GraphExec> graphs_;
   std::vector<std::byte*> addresses_;
-  bool tf32_ = false;
+  int failed_captures_ = 0;
   std::array<Event, 4> runs_;
   std::size_t run_count_ = 0;
 };

@@ -51,9 +51,11 @@ class Launch : public Call {
   void run_part(const Primitive& primitive, const std::vector<Array>& inputs,
                 const Array& output) const;
 
+  /// A temporary copy of the first or second input of a product or a convolution.
+  Array repacked(int operand, DType dtype) const;
+
   Context& context;
   cudaStream_t stream;
-  bool tf32;
 
  private:
   void* scratch_bytes(std::size_t bytes) const;

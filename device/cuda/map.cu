@@ -204,6 +204,27 @@ void copy_unchanged(const Launch& launch) {
            [=] __device__(std::int64_t i) { to[target.offset(i)] = from[source.offset(i)]; });
 }
 
+/// Four at a time, as mixed precision needs for each large operand. Gives whether they allow it.
+template <class From, class To>
+bool convert_packs(const Launch& launch) {
+  const Layout& source = launch.input_layout(0);
+  const Layout& target = launch.output_layout(0);
+  const From* from = launch.input<From>(0);
+  To* to = launch.output<To>(0);
+  if (source.dtype != dtype_of<From> || target.dtype != dtype_of<To> || !source.is_contiguous() ||
+      !target.is_contiguous() || target.count() % 4 != 0 ||
+      std::min(alignment_of(from), alignment_of(to)) < 16) {
+    return false;
+  }
+  for_each(launch, target.count() / 4, [=] __device__(std::int64_t i) {
+    const auto values = Pack<4, From>::load(from + 4 * i);
+    Pack<4, To> results;
+    for (int k = 0; k < 4; ++k) results[k] = kernels::convert<To>(values[k]);
+    results.store(to + 4 * i);
+  });
+  return true;
+}
+
 template <class Wide>
 void compare(primitive::CompareOp op, const Launch& launch) {
   const Source a(launch, 0);
@@ -228,6 +249,7 @@ void run(const Map& op, const Launch& launch) {
 
 template <>
 void run(const primitive::Copy& /*op*/, const Launch& launch) {
+  if (convert_packs<float, BFloat16>(launch) || convert_packs<BFloat16, float>(launch)) return;
   const DType from = launch.input_layout(0).dtype;
   if (from == launch.output_layout(0).dtype) {
     visit_word(from, [&]<class T>(T) { copy_unchanged<T>(launch); });

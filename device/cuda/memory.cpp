@@ -30,11 +30,16 @@ void DevicePool::release(std::byte* block) {
   check(cudaFree(block), "freeing memory");
 }
 
-void DevicePool::refuse(std::int64_t bytes) {
+MemorySizes DevicePool::sizes() const {
   const CurrentDevice device(index_);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measuring free memory");
+  return {static_cast<std::int64_t>(free), static_cast<std::int64_t>(total)};
+}
+
+void DevicePool::refuse(std::int64_t bytes) {
+  const auto [free, total] = sizes();
   fail("out of memory on cuda:{}: {} MB asked for, {} MB of {} MB free; try a smaller batch",
        index_, ceil_div(bytes, megabyte), free / megabyte, total / megabyte);
 }

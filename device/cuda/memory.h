@@ -13,6 +13,8 @@ class DevicePool final : public BlockPool {
   DevicePool(int device_index, cudaStream_t stream)
       : BlockPool(unless_sanitized(INT64_MAX)), index_(device_index), stream_(stream) {}
 
+  MemorySizes sizes() const;
+
  private:
   std::byte* acquire(std::int64_t bytes) override;
   void release(std::byte* block) override;

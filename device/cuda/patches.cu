@@ -23,8 +23,8 @@ void multiply_patches(const kernels::ConvolutionJob& job, const Launch& launch) 
   // Parts of whole images, as short as they can be while their results stay small beside them.
   auto images = std::min(job.images(), ceil_div(std::max<std::int64_t>(size, 512), pixels));
   while (job.images() % images != 0) ++images;
-  LongProduct{1, job.images() / images, images * pixels, job.filter_count(), size}.run(
-      launch, job.y, patches, job.result);
+  LongProduct{1, job.images() / images, images * pixels, job.filter_count(), size, job.precision}
+      .run(launch, job.y, patches, job.result);
 }
 
 }  // namespace stoker::cuda

@@ -30,16 +30,20 @@ Stream make_stream();
 /// An event of the current device. One that was never recorded counts as complete.
 class Event {
  public:
-  Event();
+  /// A thread that waits for it spins, unless the flags have `cudaEventBlockingSync`.
+  explicit Event(unsigned flags = 0);
   cudaEvent_t get() const { return event_.get(); }
   /// On the host.
   void wait() const { check(cudaEventSynchronize(get()), "waiting for earlier work"); }
+
+  bool is_done() const;
 
  private:
   Owned<cudaEvent_t, cudaEventDestroy> event_;
 };
 
-/// Makes a device current on this thread, and then puts the host program's own back.
+/// Makes a device current on this thread, and then puts the host program's own back, unless that
+/// is unused: choosing a device takes hundreds of megabytes of it, and each new thread has GPU 0.
 class CurrentDevice {
  public:
   explicit CurrentDevice(int index);

@@ -14,6 +14,7 @@ enum class ConvolutionPass : std::uint8_t { Forward, InputGrad, FilterGrad };
 struct ConvolutionJob {
   ConvolutionPass pass;
   primitive::Window window;
+  Precision precision;
   const float* x;
   const float* filters;
   const float* y;
@@ -24,6 +25,7 @@ struct ConvolutionJob {
   ConvolutionJob(const primitive::Convolution& op, const Call& call)
       : pass(ConvolutionPass::Forward),
         window(op.window),
+        precision(op.precision),
         x(call.input(0)),
         filters(call.input(1)),
         y(call.output(0)),
@@ -33,6 +35,7 @@ struct ConvolutionJob {
   ConvolutionJob(const primitive::ConvolutionInputGrad& op, const Call& call)
       : pass(ConvolutionPass::InputGrad),
         window(op.window),
+        precision(op.precision),
         x(call.output(0)),
         filters(call.input(1)),
         y(call.input(0)),
@@ -42,6 +45,7 @@ struct ConvolutionJob {
   ConvolutionJob(const primitive::ConvolutionFilterGrad& op, const Call& call)
       : pass(ConvolutionPass::FilterGrad),
         window(op.window),
+        precision(op.precision),
         x(call.input(1)),
         filters(call.output(0)),
         y(call.input(0)),

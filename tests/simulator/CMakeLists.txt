@@ -5,7 +5,7 @@ file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/device/cuda/*.cu)
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/device/cuda/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
   LANGUAGE CXX
-  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/device_code.h;-fno-extern-tls-init;-Wno-unknown-pragmas;-Wno-shadow")
+  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/device_code.h;-fno-extern-tls-init;-Wno-unknown-pragmas;-Wno-shadow;-Wno-maybe-uninitialized")
 
 add_library(simulated_cuda MODULE
   ${kernels} ${sources} cublas.cpp cudnn.cpp memory.cpp queues.cpp threads.cpp)
@@ -17,7 +17,7 @@ foreach(target simulated_cuda simulated_driver)
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder} UNITY_BUILD OFF)
 endforeach()
 # Kernels move several elements as one, which nvcc allows.
-target_compile_options(simulated_cuda PRIVATE -O1 -fno-strict-aliasing)
+target_compile_options(simulated_cuda PRIVATE -O2 -fno-strict-aliasing)
 target_link_libraries(simulated_cuda PRIVATE stoker::loader Eigen3::Eigen fmt::fmt)
 target_link_options(simulated_cuda PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic)
 set_target_properties(simulated_cuda PROPERTIES OUTPUT_NAME stoker_cuda)

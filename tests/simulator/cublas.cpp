@@ -42,16 +42,20 @@ struct Matrix : MatrixShape {
 };
 
 void multiply(const Product& product, const Matrix& a, const Matrix& b, const Matrix& d) {
-  for (std::int64_t i = 0; i < d.batches * d.rows * d.columns; ++i) {
-    const auto batch = i / d.rows / d.columns;
-    const auto column = i / d.rows % d.columns;
-    const auto row = i % d.rows;
-    double total = (product.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0 ? product.bias[row] : 0;
-    for (std::int64_t k = 0; k < a.columns; ++k) {
-      total += a.numbers[a.at(batch, row, k)] * b.numbers[b.at(batch, k, column)];
+  for (std::int64_t batch = 0; batch < d.batches; ++batch) {
+    const auto values = [&](const Matrix& m) -> Eigen::MatrixXf {
+      return Eigen::MatrixXf::NullaryExpr(m.rows, m.columns, [&](auto row, auto column) {
+        return m.numbers[m.at(batch, row, column)];
+      });
+    };
+    const Eigen::MatrixXf sums = values(a) * values(b);
+    for (std::int64_t i = 0; i < sums.size(); ++i) {
+      const auto row = i % d.rows;
+      const float total =
+          sums(i) + ((product.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0 ? product.bias[row] : 0);
+      const bool is_cut = (product.epilogue & CUBLASLT_EPILOGUE_RELU) != 0 && total < 0;
+      d.numbers.set(d.at(batch, row, i / d.rows), is_cut ? 0 : total);
     }
-    const bool is_cut = (product.epilogue & CUBLASLT_EPILOGUE_RELU) != 0 && total < 0;
-    d.numbers.set(d.at(batch, row, column), is_cut ? 0 : total);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cudnn.h>
 
+#include <algorithm>
 #include <cstring>
 
 // cuDNN's three convolutions by their definitions, for channels that come last.
@@ -67,8 +68,12 @@ cudnnStatus_t queue_pass(cudnnHandle_t handle, const Operands& operands,
                          cudnnConvolutionStruct sliding, int unknown, void* workspace,
                          std::size_t workspace_bytes) {
   const auto& [x, w, y] = operands;
+  const auto is_aligned = [](const Operand& operand) {
+    return reinterpret_cast<std::uintptr_t>(operand.numbers.data) % 16 == 0;
+  };
   const bool agree = x.is_narrow == w.is_narrow && x.is_narrow == y.is_narrow && x.n == y.n &&
-                     x.c == w.c && y.c == w.n && handle->gpu == current_gpu() &&
+                     x.c == w.c && std::ranges::all_of(operands, is_aligned) && y.c == w.n &&
+                     handle->gpu == current_gpu() &&
                      y.h == (x.h + 2 * sliding.top - w.h) / sliding.down + 1 &&
                      y.w == (x.w + 2 * sliding.left - w.w) / sliding.across + 1;
   const auto work = [=] {
@@ -78,10 +83,10 @@ cudnnStatus_t queue_pass(cudnnHandle_t handle, const Operands& operands,
   return status_of(agree && enqueue(handle->stream, work) == cudaSuccess);
 }
 
-/// As if it had nothing in bfloat16 for an odd number of channels, so that both cases occur.
+/// As if it had nothing in bfloat16 for more than 32 filters, so that both cases occur.
 template <class Performance>
 cudnnStatus_t rank(const cudnnTensorStruct* filters, int* count, Performance* results) {
-  const bool can = !filters->is_narrow || filters->c % 2 == 0;
+  const bool can = !filters->is_narrow || filters->n <= 32;
   results[0] = {.status = can ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_SUPPORTED,
                 .determinism = CUDNN_DETERMINISTIC};
   *count = 1;

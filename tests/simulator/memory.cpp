@@ -1,5 +1,6 @@
 #include "queues.h"
 
+#include <array>
 #include <cstring>
 #include <map>
 #include <new>
@@ -83,6 +84,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "the simulator refused it"; }
 // NOLINTEND(readability-identifier-naming)

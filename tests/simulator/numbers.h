@@ -9,7 +9,7 @@ struct Numbers {
   const void* data;
   bool is_narrow;
 
-  double operator[](std::int64_t i) const {
+  float operator[](std::int64_t i) const {
     return is_narrow ? static_cast<const Eigen::bfloat16*>(data)[i]
                      : static_cast<const float*>(data)[i];
   }

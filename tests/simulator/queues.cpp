@@ -1,6 +1,9 @@
 #include "queues.h"
 
+#include <cuda.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <random>
 #include <set>
@@ -46,6 +49,7 @@ struct Queues {
   std::recursive_mutex mutex;
   std::mt19937 random;
   std::set<cudaStream_t> streams;
+  std::array<bool, gpu_count> is_in_use{};
 }& queues = *new Queues;
 
 bool one_time_in(unsigned times) { return queues.random() % times == 0; }
@@ -120,7 +124,20 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return if_valid(device >= 0 && device < gpu_count, [&] { current = device; });
+  // For a test that the program leaves the first GPU alone.
+  if (device == 0 && std::getenv("SIMULATED_GPU_0_IS_TAKEN") != nullptr) std::abort();
+  return if_valid(device >= 0 && device < gpu_count,
+                  [&] { queues.is_in_use.at(current = device) = true; });
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* /*symbol*/, void** funcPtr, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+  decltype(&cuDevicePrimaryCtxGetState) get_state = [](CUdevice gpu, unsigned*, int* is_active) {
+    if_valid(true, [&] { *is_active = queues.is_in_use.at(gpu) ? 1 : 0; });
+    return CUDA_SUCCESS;
+  };
+  *funcPtr = reinterpret_cast<void*>(get_state);
+  return cudaSuccess;
 }
 
 cudaError_t cudaDeviceSynchronize() {
@@ -207,10 +224,12 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNo
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* pGraph) {
-  return if_valid(stream->capture != nullptr, [&] {
-    stream->tail.clear();
-    *pGraph = stream->capture.release();
-  });
+  const std::scoped_lock lock(queues.mutex);
+  stream->tail.clear();
+  auto graph = std::move(stream->capture);
+  // As if another thread had waited for the whole GPU.
+  *pGraph = one_time_in(16) ? nullptr : graph.release();
+  return *pGraph != nullptr ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph,

@@ -10,9 +10,21 @@
 namespace simulator {
 namespace {
 
+using Place = std::array<void*, 5>;
+
+// These are a hundred times as quick as swapcontext, which calls the system. The sanitizer must not
+// take them for an exception's unwinding.
+[[gnu::noinline, gnu::no_sanitize_address]] void jump(Place& to) {
+  __builtin_longjmp(to.data(), 1);
+}
+
+[[gnu::noinline, gnu::no_sanitize_address]] void swap(Place& from, Place& to) {
+  if (__builtin_setjmp(from.data()) == 0) jump(to);
+}
+
 /// Runs one thread after another, and keeps one that waits.
 struct Fiber {
-  ucontext_t context;
+  Place place;
   uint3 thread;
   Group waits_for;
   std::array<std::byte, 64 << 10> stack;
@@ -47,8 +59,9 @@ class BlockRunner {
  private:
   static unsigned count() { return blockDim.x * blockDim.y * blockDim.z; }
 
-  [[noreturn]] void work() {
-    for (;; leave_for(idle_)) {
+  void work() {
+    for (;;) {
+      leave_for(idle_);
       while (unstarted_ > 0) {
         const unsigned number = is_reversed_ ? --unstarted_ : count() - unstarted_--;
         threadIdx = {number % blockDim.x, number / blockDim.x % blockDim.y,
@@ -58,13 +71,16 @@ class BlockRunner {
     }
   }
 
+  [[gnu::noinline, gnu::no_sanitize_address]] void add_fiber() {
+    current_ = new Fiber{};
+    getcontext(&birth_);
+    birth_.uc_stack = {current_->stack.data(), 0, current_->stack.size()};
+    makecontext(&birth_, [] { instance().work(); }, 0);
+    if (__builtin_setjmp(home_.data()) == 0) setcontext(&birth_);
+  }
+
   Fiber* take_idle() {
-    if (idle_.empty()) {
-      Fiber& fiber = *idle_.emplace_back(new Fiber{});
-      getcontext(&fiber.context);
-      fiber.context.uc_stack = {fiber.stack.data(), 0, fiber.stack.size()};
-      makecontext(&fiber.context, [] { instance().work(); }, 0);
-    }
+    if (idle_.empty()) add_fiber();
     Fiber* fiber = idle_.back();
     idle_.pop_back();
     return fiber;
@@ -73,18 +89,19 @@ class BlockRunner {
   void resume(Fiber* fiber) {
     current_ = fiber;
     threadIdx = fiber->thread;
-    swapcontext(&home_, &fiber->context);
+    swap(home_, fiber->place);
   }
 
   void leave_for(std::vector<Fiber*>& list) {
     list.push_back(current_);
-    swapcontext(&current_->context, &home_);
+    swap(current_->place, home_);
   }
 
   const std::function<void()>* kernel_ = nullptr;
   unsigned unstarted_ = 0;
   bool is_reversed_ = false;
-  ucontext_t home_{};
+  ucontext_t birth_{};
+  Place home_{};
   Fiber* current_ = nullptr;
   std::vector<Fiber*> idle_;
   std::vector<Fiber*> waiting_;

@@ -23,11 +23,13 @@ std::shared_ptr<Buffer> SpyBackend::allocate(std::int64_t bytes) {
 }
 
 void SpyBackend::write(Binding target, std::span<const std::byte> source) {
+  ++waits;
   bytes_written += std::ssize(source);
   inner_.backend().write(target, source);
 }
 
 void SpyBackend::read(Binding source, std::span<std::byte> target) {
+  ++waits;
   inner_.backend().read(source, target);
 }
 

@@ -21,9 +21,19 @@ class SpyBackend final : public Backend {
   void write(Binding target, std::span<const std::byte> source) override;
   void read(Binding source, std::span<std::byte> target) override;
   void run(std::span<const Instruction> instructions, std::span<const Binding> bindings) override;
-  void synchronize() override { inner_.synchronize(); }
+  void synchronize() override {
+    ++waits;
+    inner_.synchronize();
+  }
+
+  std::unique_ptr<Download> download(Binding source, std::int64_t bytes) override {
+    return inner_.backend().download(source, bytes);
+  }
+  std::optional<MemorySizes> memory() const override { return pretended_memory; }
 
   std::function<void(const Instruction&)> watch;
+  std::optional<MemorySizes> pretended_memory;
+  std::atomic<std::int64_t> waits = 0;  // Calls that hold the host up until the device is idle.
   std::atomic<std::int64_t> bytes_written = 0;
 
  private:

@@ -2,6 +2,8 @@
 
 #include <stoker/loader.h>
 
+#include "conformance/difference.h"
+
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -32,8 +34,7 @@ int trials(int usual);
 /// The message of the `Error` that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
 
-/// The largest difference, over the largest magnitude in `expected` or 1. NaN counts as infinite.
-double difference(const Tensor& actual, const Tensor& expected);
+using conformance::difference;
 
 /// A folder that is removed with this object.
 class TemporaryFolder {

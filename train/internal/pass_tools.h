@@ -3,6 +3,7 @@
 #include <stoker/tensor/autograd.h>
 #include <stoker/tensor/creation.h>
 #include <stoker/tensor/elementwise.h>
+#include <stoker/tensor/readback.h>
 #include <stoker/train/module.h>
 
 /// What training and evaluation passes share.
@@ -11,30 +12,49 @@ namespace stoker {
 /// A sum that steps add to on the device, so that they need not wait for it.
 class RunningTotal {
  public:
+  /// The total at one step, on its way to the host.
+  struct Reading {
+    double settled = 0;
+    std::vector<Readback> parts = {};
+
+    bool is_ready() const { return parts.empty() || parts.back().is_ready(); }
+    double value() const {
+      double total = settled;
+      for (const auto& part : parts) total += part.get().item();
+      return total;
+    }
+  };
+
   explicit RunningTotal(Device device) : recent_(zeros({}, DType::Float32, device)) {}
 
   /// Inside a recorded step.
   void add(const Tensor& amount) const { recent_ += amount.detach().reshape({}); }
 
   /// After each step. Moves the sum to float64 before float32 loses digits, at fixed steps, so that
-  /// the total does not depend on when it is read.
+  /// the total does not depend on when it is read. The part before has long since arrived.
   void count_step() {
-    if (++steps_ % 256 == 0) earlier_ = take();
+    if (++steps_ % 256 != 0) return;
+    earlier_ = {earlier_.value(), {Readback(recent_)}};
+    recent_.fill(0);
   }
 
-  double value() const { return earlier_ + recent_.item(); }
+  Reading read() const {
+    Reading reading = earlier_;
+    reading.parts.emplace_back(recent_);
+    return reading;
+  }
 
-  /// Gives the value and starts again from 0.
+  /// Waits for the value, and starts again from 0.
   double take() {
-    const double total = value();
+    const double total = read().value();
     recent_.fill(0);
-    earlier_ = 0;
+    earlier_ = {};
     return total;
   }
 
  private:
   Tensor recent_;
-  double earlier_ = 0;
+  Reading earlier_;
   std::int64_t steps_ = 0;
 };
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace stoker::test {
+namespace stoker::conformance {
 
 /// An operand, filled with values drawn evenly from `low` to `high`.
 struct Input {
@@ -30,8 +30,9 @@ struct Case {
   /// The last inputs that get no gradient, such as running statistics.
   std::size_t constants = 0;
   bool can_record = true;
+  Precision precision = Precision::Float32;
 };
 
-std::vector<Case> conformance_table();
+std::vector<Case> all_cases();
 
-}  // namespace stoker::test
+}  // namespace stoker::conformance

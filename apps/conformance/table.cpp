@@ -1,9 +1,11 @@
 #include "table.h"
 
+#include <stoker/tensor/internal/rows.h>
+
 #include <algorithm>
 #include <cmath>
 
-namespace stoker::test {
+namespace stoker::conformance {
 namespace {
 
 namespace ref = reference;
@@ -183,7 +185,7 @@ void add_products(Table& table) {
       {{2, 1, 7, 5}, {3, 5, 9}}, {{7, 5}, {3, 5, 2}},
       {{7, 0}, {0, 3}},          {{259, 131}, {131, 133}},
       {{7, 4099}, {4099, 5}},    {{3, 7, 4100}, {3, 4100, 4}},
-      {{5, 1001}, {1001, 21}}};
+      {{5, 1001}, {1001, 21}},   {{8, 1104}, {3, 1104, 16}}};
   for (const auto& [a, b] : shapes) {
     table.push_back({"matmul " + to_string(a) + to_string(b),
                      {{a}, {b}},
@@ -233,6 +235,79 @@ void add_convolutions(Table& table) {
                        return conv2d(x[0], x[1], {size2d(s.stride), size2d(s.padding)});
                      },
                      [=](const Arrays& x) { return ref::conv2d(x[0], x[1], s); }});
+  }
+}
+
+void add_reduced_precision(Table& table) {
+  Table exact;
+  add_products(exact);
+  add_convolutions(exact);
+  for (const auto& [precision, name] :
+       {std::pair{Precision::TensorFloat32, " in tf32"}, {Precision::BFloat16, " in bf16"}}) {
+    for (const Case& test : exact) {
+      table.push_back(test);
+      table.back().name += name;
+      table.back().precision = precision;
+    }
+  }
+}
+
+/// The operands are images, indices, frames, and perhaps a scale and a shift.
+double crop_element(const Arrays& x, const Index& i) {
+  Index at{static_cast<std::int64_t>(x[1]({i[0]})), i[2], 0, 0};
+  bool is_shown = true;
+  for (const int axis : {0, 1}) {
+    const auto frame = [&](int k) { return std::lround(x[2]({i[0], i[1], axis, k})); };
+    const auto place = i[3 + axis];
+    at[2 + axis] = frame(0) + 1 + place * frame(1);
+    is_shown &= place >= frame(2) && place < frame(3) + 4 && at[2 + axis] >= 0 &&
+                at[2 + axis] < x[0].shape[2 + axis];
+  }
+  const double pixel = is_shown ? x[0](at) : 0;
+  return x.size() > 3 ? pixel * x[3]({i[2]}) + x[4]({i[2]}) : pixel;
+}
+
+void add_resident_data(Table& table) {
+  for (const int levels : {0, 1, 3}) {
+    for (const bool channels_last : {false, true}) {
+      std::vector<Input> inputs{
+          {{5, 3, 7, 6}, 0, 255, channels_last ? DType::UInt16 : DType::UInt8},
+          {{23}, 0, 4, DType::Int64},
+          {{23, 2, 2, 4}, -2, 2, DType::Int32}};
+      if (levels > 0) inputs.resize(5, {{levels}});
+      const auto crop = [=](const Tensors& x) {
+        const Tensor offsets = Tensor::from({1.0F, 0.0F, 0.0F, 4.0F}).to(x[2].device());
+        detail::CropOptions options{4, 5, channels_last};
+        if (levels > 0) options.levels = {x[3].contiguous(), x[4].contiguous()};
+        const Tensor frames = (x[2].to(DType::Float32) + offsets).to(DType::Int32).contiguous();
+        return detail::gather_crops(x[0].contiguous(), x[1].contiguous(), frames, options);
+      };
+      table.push_back({"gather_crops with " + std::to_string(levels) + " levels" +
+                           (channels_last ? ", interleaved" : ""),
+                       inputs, crop,
+                       [](const Arrays& x) {
+                         return ref::generate({23, 2, 3, 4, 5},
+                                              std::bind_front(crop_element, std::cref(x)));
+                       },
+                       inputs.size(), false});
+    }
+  }
+  for (const DType dtype : {DType::UInt8, DType::Int16, DType::Int32, DType::Int64}) {
+    table.push_back({"put_rows of " + to_string(dtype),
+                     {{{5, 301}, 0, 99, dtype}, {{3, 301}, 0, 99, dtype}},
+                     [](const Tensors& x) {
+                       const Tensor target = x[0].contiguous().clone();
+                       const Tensor indices = Tensor::from<std::int64_t>({4, -1, 0});
+                       detail::put_rows(target, indices.to(target.device()), x[1].contiguous());
+                       return target;
+                     },
+                     [](const Arrays& x) {
+                       return ref::generate(x[0].shape, [&](const Index& i) {
+                         return i[0] == 4 ? x[1]({0, i[1]}) : i[0] == 0 ? x[1]({2, i[1]}) : x[0](i);
+                       });
+                     },
+                     0,
+                     false});
   }
 }
 
@@ -321,13 +396,14 @@ void add_optimizer(Table& table) {
 
 }  // namespace
 
-std::vector<Case> conformance_table() {
+std::vector<Case> all_cases() {
   Table table;
   for (const auto add : {add_elementwise, add_conversions, add_reductions, add_indexing,
-                         add_products, add_convolutions, add_norms_and_pools, add_optimizer}) {
+                         add_products, add_convolutions, add_reduced_precision, add_resident_data,
+                         add_norms_and_pools, add_optimizer}) {
     add(table);
   }
   return table;
 }
 
-}  // namespace stoker::test
+}  // namespace stoker::conformance
