@@ -72,15 +72,21 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
 
 Transforms BatchRecipe::take_last_steps() {
   Transforms& transforms = settings_.transforms;
-  const auto normalize = std::ranges::find_if(transforms, is_one_of<Normalize>);
-  if (normalize == transforms.end() || has_any<MixUp, CutMix, CustomTransform>(transforms) ||
-      std::any_of(transforms.begin(), normalize, is_one_of<ToType>) ||
-      !std::all_of(normalize + 1, transforms.end(), is_one_of<ToType, ChannelsLast>)) {
+  const auto first = std::find_if_not(transforms.rbegin(), transforms.rend(),
+                                      is_one_of<Normalize, ToType, ChannelsLast>)
+                         .base();
+  const auto lead = std::find_if(first, transforms.end(), is_one_of<Normalize, ToType>);
+  if (lead == transforms.end() || has_any<MixUp, CutMix, CustomTransform>(transforms) ||
+      std::any_of(transforms.begin(), lead, is_one_of<ToType>) ||
+      std::any_of(lead + 1, transforms.end(), is_one_of<Normalize>) ||
+      (is_one_of<ToType>(*lead) && !image::is_pixel_type(dataset_.field("image").dtype))) {
     return {};
   }
-  const auto moved = std::stable_partition(normalize, transforms.end(), is_one_of<ChannelsLast>);
+  const auto moved = std::stable_partition(lead, transforms.end(), is_one_of<ChannelsLast>);
   Transforms steps(moved, transforms.end());
   transforms.erase(moved, transforms.end());
+  // A change of type alone brings pixels to 0..1.
+  if (is_one_of<ToType>(steps.front())) steps.insert(steps.begin(), Normalize{{0}, {1}});
   return steps;
 }
 

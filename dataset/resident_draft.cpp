@@ -6,7 +6,11 @@
 namespace stoker {
 
 ResidentDraft::ResidentDraft(const Residence& residence, const detail::BatchPlan& plan)
-    : residence_(residence), plan_(plan), newcomers_(plan.rows(), -1) {}
+    : residence_(residence),
+      plan_(plan),
+      newcomers_(plan.rows(), -1),
+      frames_per_row_(2 * residence.recipe_.settings().views),
+      frames_(plan.rows() * frames_per_row_) {}
 
 BatchDraft& ResidentDraft::new_rows() {
   const std::scoped_lock lock(mutex_);
@@ -18,6 +22,7 @@ void ResidentDraft::fill(std::int64_t first, std::int64_t last, const std::stop_
   for (auto row = first; row < last; ++row) {
     newcomers_[row] = residence_.is_resident_[plan_.indices[row]] ? -1 : plan_.indices[row];
   }
+  if (residence_.can_crop()) draw_frames(first, last);
   for (auto end = first; first < last; first = ++end) {
     while (end < last && newcomers_[end] >= 0) ++end;
     if (end > first) new_rows().fill(first, end, stop);
@@ -27,22 +32,25 @@ void ResidentDraft::fill(std::int64_t first, std::int64_t last, const std::stop_
 void ResidentDraft::erase(std::int64_t row) {
   if (new_rows_) new_rows_->erase(row);
   newcomers_.erase(newcomers_.begin() + row);
+  const auto gone = frames_.begin() + row * frames_per_row_;
+  frames_.erase(gone, gone + frames_per_row_);
 }
 
 /// By the host's own transforms, on a picture that has no pixels.
-void ResidentDraft::draw_frames(std::span<primitive::Frame> frames) const {
+void ResidentDraft::draw_frames(std::int64_t first, std::int64_t last) {
+  const InStage transforming(Stage::Transforming);
   const BatchSettings& settings = residence_.recipe_.settings();
   const Shape& stored =
       std::ranges::find(residence_.stored_.fields(), "image", &Field::name)->shape;
   const Scratch scratch;
   Sample sample;
-  for (std::int64_t crop = 0; crop < plan_.rows() * settings.views; ++crop) {
+  for (auto crop = first * settings.views; crop < last * settings.views; ++crop) {
     const Random random = plan_.epoch.fork(plan_.position(crop / settings.views));
     sample.clear();
     sample.add("image", DType::UInt8, stored.part(1, 3), nullptr);
     apply_each(settings.transforms, sample, random.fork(crop % settings.views),
                residence_.first_move_);
-    std::ranges::copy(sample.image().frames(), &frames[2 * crop]);
+    std::ranges::copy(sample.image().frames(), &frames_[2 * crop]);
   }
 }
 
@@ -51,16 +59,13 @@ Residence::Order ResidentDraft::finish() {
   const BatchLayout& layout = residence_.table_;
   const auto rows = plan_.rows();
   const auto staging = device.backend().allocate_staging(layout.bytes(rows));
-  const auto column = [&]<class T>(std::size_t field, T /*type*/) {
-    return std::span(reinterpret_cast<T*>(staging->address + layout.offset_of(field, rows)),
-                     rows * layout.fields()[field].bytes() / sizeof(T));
+  const auto put = [&](std::size_t field, const auto& values) {
+    std::ranges::copy(std::as_bytes(std::span(values)),
+                      staging->address + layout.offset_of(field, rows));
   };
-  std::ranges::copy(plan_.indices, column(0, std::int64_t{}).begin());
-  std::ranges::copy(newcomers_, column(1, std::int64_t{}).begin());
-  if (residence_.can_crop()) {
-    const InStage transforming(Stage::Transforming);
-    draw_frames(column(2, primitive::Frame{}));
-  }
+  put(0, plan_.indices);
+  put(1, newcomers_);
+  put(2, frames_);
 
   Residence::Order order;
   Effort& effort = StageLog::effort();

@@ -36,12 +36,13 @@ set_tests_properties(conformance_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=
 if(STOKER_HAS_CUDA_TOOLKIT)
   add_subdirectory(simulator)
   foreach(folder conformance tensor dataloader train)
-    add_test(NAME ${folder}_simulated COMMAND ${folder}_tests)
+    set(command ${folder}_tests $<$<STREQUAL:${folder},dataloader>:--test-suite=device>)
+    add_test(NAME ${folder}_simulated COMMAND ${command})
     set_tests_properties(${folder}_simulated PROPERTIES TIMEOUT 1200
       ENVIRONMENT "STOKER_TEST_DEVICE=cuda:1;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/simulator")
     if(TARGET stoker_cuda)
       # It reports itself skipped where there is no GPU.
-      add_test(NAME ${folder}_cuda COMMAND ${folder}_tests)
+      add_test(NAME ${folder}_cuda COMMAND ${command})
       set_tests_properties(${folder}_cuda PROPERTIES
         ENVIRONMENT STOKER_TEST_DEVICE=cuda SKIP_RETURN_CODE 77 TIMEOUT 600)
     endif()

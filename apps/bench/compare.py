@@ -13,9 +13,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import libtorch
@@ -63,38 +65,47 @@ class Benchmarks:
         result = output_of(program, command, self.args.data, "--json", *self.machine, *flags)
         return list(result["epochs"])
 
-    def pytorch(self, workload: str, *modes: str) -> dict[str, float]:
-        script = [sys.executable, HERE / "pytorch_peer.py", workload, *modes, *self.machine]
-        flags = ["--data", self.args.data, "--seconds", self.args.seconds]
-        return dict(output_of(*script, *flags, is_peer=True))
+    @contextmanager
+    def pytorch(self, workload: str) -> Iterator[Callable[[str], float]]:
+        """A function that times one mode, in a process that sleeps between the calls."""
+        script = [sys.executable, HERE / "pytorch_peer.py", workload, *self.machine]
+        words = [*script, "--data", self.args.data, "--seconds", str(self.args.seconds)]
+        environment = os.environ | PEER_ENVIRONMENT
+        with subprocess.Popen(words, stdin=PIPE, stdout=PIPE, env=environment, text=True) as peer:
 
-    def pytorch_rate(self, workload: str, mode: str) -> float:
-        return self.pytorch(workload, mode)[mode]
+            def rate(mode: str) -> float:
+                print(mode, file=peer.stdin, flush=True)
+                answer = peer.stdout.readline() if peer.stdout else ""
+                return float(answer or sys.exit(f"PyTorch failed on {workload}, {mode}"))
+
+            yield rate
 
     def training(self, model: str) -> Iterator[Contest]:
         modes = ["eager", "compile"]
         if self.args.device != "cpu":
             modes += ["graph", "compile+graph"]
-        tried = self.pytorch(model, *modes)
-        print(model, "in PyTorch:", {m: round(rate) for m, rate in tried.items()}, file=sys.stderr)
-        best = max(tried, key=lambda mode: tried[mode])
 
         def train(epochs: int) -> list[dict[str, float]]:
             out = ["--out", self.scratch / model, "--overwrite"]
             return self.stoker("train", "--model", model, "--epochs", epochs, *out)
 
         epochs = 1 + math.ceil(self.args.seconds / train(2)[1]["seconds"])
-        peer = partial(self.pytorch_rate, model, best)
-        yield Contest(model, lambda: rates_of(train(epochs)), f"PyTorch, {best}", peer)
+        with self.pytorch(model) as rate:
+            tried = {mode: round(rate(mode)) for mode in modes}
+            print(model, "in PyTorch:", tried, file=sys.stderr)
+            best = max(tried, key=lambda mode: tried[mode])
+            peer = partial(rate, best)
+            yield Contest(model, lambda: rates_of(train(epochs)), f"PyTorch, {best}", peer)
 
     def small(self) -> Iterator[Contest]:
         def load() -> tuple[float, float]:
             flags = ["--transform", "normalize=0.286:0.353", "--seconds", self.args.seconds]
             return rates_of(self.stoker("bench", *flags))
 
-        for mode in ("uint8", "float32"):
-            peer = partial(self.pytorch_rate, "small", mode)
-            yield Contest("small", load, f"PyTorch by hand, stored as {mode}", peer)
+        with self.pytorch("small") as rate:
+            for mode in ("uint8", "float32"):
+                peer = partial(rate, mode)
+                yield Contest("small", load, f"PyTorch by hand, stored as {mode}", peer)
 
     def tokens(self) -> Iterator[Contest]:
         path = self.scratch / "tokens.bin"
@@ -150,7 +161,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
     parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--precision", choices=["float32", "tf32"], default="float32")
+    parser.add_argument("--precision", choices=["float32", "tf32", "bf16"], default="float32")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4, help="for each timing")
     args = parser.parse_args()

@@ -74,14 +74,19 @@ int main() try {
     const Dataset dataset = from_tensors({{"image", full(images, 7, DType::UInt8)}});
     const auto batch_bytes = batch_size * dataset.field("image").bytes();
     const double bare = bare_rate(batch_bytes);
-    const auto report = [&, size = batch_size](const char* what, const Dataset& data, int workers) {
-      const double ours = loader_rate(
-          data, {.batch_size = size, .shuffle = true, .workers = workers, .device = gpu});
+    const auto report = [&, size = batch_size](const char* what, const Dataset& data, int workers,
+                                               std::int64_t resident = 0) {
+      const double ours = loader_rate(data, {.batch_size = size,
+                                             .shuffle = true,
+                                             .workers = workers,
+                                             .device = gpu,
+                                             .resident_bytes = resident});
       std::printf("%ld kB batches, %s, %2d workers: %5.1f GB/s, %3.0f%% of a bare copy's %.1f\n",
                   batch_bytes / 1000, what, workers, ours, 100 * ours / bare, bare);
     };
     report("upload alone", Dataset(std::make_shared<Untouched>(dataset.source().schema())), 2);
     for (const int workers : {1, 4, 16}) report("shuffled", dataset, workers);
+    report("kept on the GPU", dataset, 2, INT64_MAX);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -157,23 +157,43 @@ def mlx_data(job: Job, setting: str) -> Iterable[Any]:
     return batches
 
 
-def pytorch(job: Job, setting: str) -> Iterable[Any]:
+def pytorch(job: Job, setting: str, is_float: bool = True, pins: bool = False) -> Iterable[Any]:
     import torch
     from torchvision import datasets, io
     from torchvision.transforms import v2
 
     steps = [v2.RandomResizedCrop(job.size, antialias=True), v2.RandomHorizontalFlip()]
-    steps += [v2.ToImage(), v2.ToDtype(torch.float32)]
-    steps += [v2.Normalize(MEAN.tolist(), DEVIATION.tolist(), inplace=True)]
+    if is_float:
+        steps += [v2.ToImage(), v2.ToDtype(torch.float32)]
+        steps += [v2.Normalize(MEAN.tolist(), DEVIATION.tolist(), inplace=True)]
     readers = {
         "pillow": datasets.folder.pil_loader,
         "torchvision": lambda path: io.decode_image(path, mode="RGB"),
     }
     images = datasets.ImageFolder(job.folder, v2.Compose(steps), loader=readers[setting])
     loader: Iterable[Any] = torch.utils.data.DataLoader(
-        images, BATCH, shuffle=True, drop_last=True, num_workers=CORES, persistent_workers=True
+        images,
+        BATCH,
+        shuffle=True,
+        drop_last=True,
+        num_workers=CORES,
+        persistent_workers=True,
+        pin_memory=pins,
     )
     return loader
+
+
+def pytorch_device(job: Job, setting: str) -> Iterator[Any]:
+    """To the device that `setting` names: as pinned uint8, which is normalised there."""
+    import torch
+
+    scale = torch.tensor(1 / DEVIATION, device=setting).view(3, 1, 1)
+    shift = torch.tensor(-MEAN / DEVIATION, device=setting).view(3, 1, 1)
+    loader = pytorch(job, "torchvision", is_float=False, pins=scale.is_cuda)
+    while True:
+        for images, labels in loader:
+            there = images.to(setting, non_blocking=True)
+            yield torch.addcmul(shift, there, scale), labels.to(setting, non_blocking=True)
 
 
 def ffcv(job: Job, setting: str) -> Iterable[Any]:
@@ -210,6 +230,7 @@ PEERS: dict[str, tuple[Callable[[Job, str], Iterable[Any]], list[str]]] = {
     "spdl": (spdl, ["1", "2"]),
     "mlx-data": (mlx_data, ["1", "2"]),
     "pytorch": (pytorch, ["torchvision", "pillow"]),
+    "pytorch-device": (pytorch_device, ["cpu"]),
     "ffcv": (ffcv, ["float32", "uint8"]),
 }
 

@@ -1,11 +1,17 @@
-"""PyTorch at its best on Stoker's workloads. Prints samples a second for each mode, as JSON."""
+"""PyTorch at its best on Stoker's workloads.
+
+For each line of input, which names a mode, it prints the samples a second. So a mode is compiled
+once for all rounds.
+"""
 
 import argparse
 import gzip
-import json
+
 import math
+import sys
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -74,15 +80,18 @@ def as_graph(step: Callable[[Tensor], None], device: torch.device) -> Callable[[
     return replay
 
 
-def time_training(name: str, mode: str, images: Tensor, labels: Tensor, seconds: float) -> float:
+def training(
+    name: str, mode: str, is_mixed: bool, images: Tensor, labels: Tensor
+) -> Callable[[float], float]:
     """The data is normalised beforehand and stays on the device; the learning rate is fixed."""
     images = normalize(images)
     model = make_model(name).to(images.device, memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True, capturable="graph" in mode)
 
     def loss_of(indices: Tensor) -> Tensor:
-        logits = model(images.index_select(0, indices))
-        return nn.functional.cross_entropy(logits, labels.index_select(0, indices))
+        with torch.autocast(images.device.type, torch.bfloat16, is_mixed, cache_enabled=False):
+            logits = model(images.index_select(0, indices))
+            return nn.functional.cross_entropy(logits, labels.index_select(0, indices))
 
     forward = torch.compile(loss_of) if "compile" in mode else loss_of
 
@@ -92,10 +101,15 @@ def time_training(name: str, mode: str, images: Tensor, labels: Tensor, seconds:
         optimizer.step()
 
     step(torch.arange(BATCH, device=images.device))
-    rate = time_batches(as_graph(step, images.device) if "graph" in mode else step, labels, seconds)
-    if not loss_of(torch.arange(BATCH, device=images.device)).item() < math.log(10) / 2:
-        raise RuntimeError(f"{name} did not learn in mode {mode}")
-    return rate
+    take_step = as_graph(step, images.device) if "graph" in mode else step
+
+    def rate_over(seconds: float) -> float:
+        rate = time_batches(take_step, labels, seconds)
+        if not loss_of(torch.arange(BATCH, device=images.device)).item() < math.log(10) / 2:
+            raise RuntimeError(f"{name} did not learn in mode {mode}")
+        return rate
+
+    return rate_over
 
 
 def time_loading(mode: str, images: Tensor, labels: Tensor, seconds: float) -> float:
@@ -117,26 +131,25 @@ def time_loading(mode: str, images: Tensor, labels: Tensor, seconds: float) -> f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=["mlp", "cnn", "small"])
-    parser.add_argument("modes", nargs="+")
+
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--precision", choices=["float32", "tf32"], default="float32")
+    parser.add_argument("--precision", choices=["float32", "tf32", "bf16"], default="float32")
     parser.add_argument("--seconds", type=float, required=True)
     args = parser.parse_args()
 
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = args.precision == "tf32"
-    torch.backends.cuda.matmul.allow_tf32 = args.precision == "tf32"
+    torch.backends.cudnn.allow_tf32 = args.precision != "float32"
+    torch.backends.cuda.matmul.allow_tf32 = args.precision != "float32"
     images = read_idx(args.data / "train-images-idx3-ubyte.gz", 16).view(-1, 1, 28, 28)
     labels = read_idx(args.data / "train-labels-idx1-ubyte.gz", 8).long()
-    data = images.to(args.device), labels.to(args.device), args.seconds
-    rates = {
-        mode: time_loading(mode, *data)
-        if args.workload == "small"
-        else time_training(args.workload, mode, *data)
-        for mode in args.modes
-    }
-    print(json.dumps(rates))
+    data = images.to(args.device), labels.to(args.device)
+    trainer = cache(lambda mode: training(args.workload, mode, args.precision == "bf16", *data))
+    for mode in map(str.strip, sys.stdin):
+        if args.workload == "small":
+            print(time_loading(mode, *data, args.seconds), flush=True)
+        else:
+            print(trainer(mode)(args.seconds), flush=True)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ struct DataSettings {
 
 Device read_device(const Flags& flags);
 
-/// Reads them, and sets the CPU budget  as they say.
+/// Reads them, and sets the CPU budget as they say.
 DataSettings read_data_flags(const Flags& flags, bool shuffles);
 
 Transforms read_transforms(const Flags& flags, const std::string& name);

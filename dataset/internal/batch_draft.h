@@ -46,7 +46,7 @@ class BatchRecipe {
   SamplePlan plan(const Source& source) const {
     return {source, settings_.transforms, settings_.views, cache_.get()};
   }
-  /// Takes a final `Normalize`, and any `ToType` after it, out of the transforms.
+  /// Takes a final `Normalize` and `ToType` out of the transforms. The list starts with the former.
   Transforms take_last_steps();
   void normalize_on_device(const Transforms& steps);
   void lay_out();

@@ -58,11 +58,13 @@ class ResidentDraft {
 
  private:
   BatchDraft& new_rows();
-  void draw_frames(std::span<primitive::Frame> frames) const;
+  void draw_frames(std::int64_t first, std::int64_t last);
 
   const Residence& residence_;
   const detail::BatchPlan& plan_;
   std::vector<std::int64_t> newcomers_;  // For each row, its index, or -1 if it is resident.
+  std::int64_t frames_per_row_;
+  std::vector<primitive::Frame> frames_;
   std::mutex mutex_;
   std::optional<BatchDraft> new_rows_;
 };

@@ -35,7 +35,7 @@ TEST_CASE("copies of one photo get crops of their own, in every epoch") {
   CHECK(crops.size() == 128);
 }
 
-TEST_CASE("augmented batches depend on neither workers, delays, the cache nor the device") {
+DEVICE_TEST("augmented batches depend on neither workers, delays, the cache nor the device") {
   const Threads one(1);
   const Dataset photos = album(22);
   const auto delay = [](Record& /*sample*/, Random& random) {
@@ -69,7 +69,7 @@ TEST_CASE("augmented batches depend on neither workers, delays, the cache nor th
   }
 }
 
-TEST_CASE("the type and the layout are the same on a device") {
+DEVICE_TEST("the type and the layout are the same on a device") {
   const Threads one(1);
   for (const Device there : {Device(), SpyBackend::on(Device()), device()}) {
     DataLoader loader(album(2),

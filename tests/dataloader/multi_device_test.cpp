@@ -25,13 +25,16 @@ Batches rounds_of(MultiDeviceIterator<>& iterator) {
   return rounds;
 }
 
-TEST_CASE("batch i goes to device i mod D, whole, however the transfers are delayed") {
+DEVICE_TEST("batch i goes to device i mod D, whole, however the transfers are delayed") {
   const Threads one(1);
   const Dataset data = synthetic({.size = 150});
   const LoaderOptions options{
       .batch_size = 4, .shuffle = true, .transform = {RandomCrop{28}, Normalize{}, ChannelsLast{}}};
   DataLoader plain(data, options);
-  for (const auto& devices : {laggy_devices(3), {device(), LaggyBackend::numbered(0), device()}}) {
+  const Device other = !device().is_cpu() && gpu_models().size() > 1
+                           ? Device(device() == Device("cuda:0") ? "cuda:1" : "cuda:0")
+                           : device();
+  for (const auto& devices : {laggy_devices(3), {device(), LaggyBackend::numbered(0), other}}) {
     MultiDeviceIterator iterator(plain, devices, {.tail = Tail::Keep});
     for (int epoch = 0; epoch < 2; ++epoch, iterator.restart()) {
       const auto expected = batches_of(plain);

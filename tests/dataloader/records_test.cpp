@@ -19,7 +19,7 @@ Dataset pictures(std::int64_t count, std::int64_t channels) {
   return from_tensors({{"image", Tensor::from(values, shape)}, {"label", arange(count)}});
 }
 
-TEST_CASE("batches hold their samples' fields and indices, and outlive the loader") {
+DEVICE_TEST("batches hold their samples' fields and indices, and outlive the loader") {
   const Threads one(1);  // ThreadSanitizer cannot see into oneTBB.
   std::vector<RecordBatch> kept;
   {
@@ -38,11 +38,12 @@ TEST_CASE("batches hold their samples' fields and indices, and outlive the loade
   }
 }
 
-TEST_CASE("a busy device still reads each batch before its buffer is used again") {
+DEVICE_TEST("a busy device still reads each batch before its buffer is used again") {
   const Threads one(1);
   DataLoader loader(pictures(3000, 1),
                     {.batch_size = 10, .shuffle = true, .workers = 4, .device = device()});
-  const Tensor ballast = ones({device().is_cpu() ? 4 : 1024, 1024}, DType::Float32, device());
+  const Tensor ballast =
+      ones({device().is_cpu() || is_simulated() ? 4 : 1024, 1024}, DType::Float32, device());
   const Tensor total = zeros({}, DType::Float32, device());
   std::int64_t expected = 0;
   for (const auto& batch : loader) {
@@ -53,7 +54,7 @@ TEST_CASE("a busy device still reads each batch before its buffer is used again"
   CHECK(total.item<std::int64_t>() == expected);
 }
 
-TEST_CASE("normalize follows its formula, with the same bits on every device") {
+DEVICE_TEST("normalize follows its formula, with the same bits on every device") {
   struct Setting {
     std::int64_t channels;
     Normalize given;

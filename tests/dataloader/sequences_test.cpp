@@ -42,7 +42,7 @@ TEST_CASE("sequences are padded, with their lengths and masks") {
         Integers{-100, -100, -100, 1, -100, 2, 2, 2});
 }
 
-TEST_CASE("each field has a length of its own, and may have more axes, on any device") {
+DEVICE_TEST("each field has a length of its own, and may have more axes, on any device") {
   const Threads one(1);
   const Made pairs{2, [](std::int64_t i) {
                      return Record{{"audio", ones({3 - 2 * i, 2})},

@@ -80,7 +80,7 @@ TEST_CASE("resuming a stream runs no map on the items that it passes over") {
   CHECK(mapped == 100);
 }
 
-TEST_CASE("streamed image files are transformed as a dataset's are, past a bad first one") {
+DEVICE_TEST("streamed image files are transformed as a dataset's are, past a bad first one") {
   const Threads one(1);
   const Made photos{
       6, [](std::int64_t i) {

@@ -23,7 +23,6 @@ std::shared_ptr<Buffer> SpyBackend::allocate(std::int64_t bytes) {
 }
 
 void SpyBackend::write(Binding target, std::span<const std::byte> source) {
-  ++waits;
   bytes_written += std::ssize(source);
   inner_.backend().write(target, source);
 }

@@ -33,7 +33,7 @@ class SpyBackend final : public Backend {
 
   std::function<void(const Instruction&)> watch;
   std::optional<MemorySizes> pretended_memory;
-  std::atomic<std::int64_t> waits = 0;  // Calls that hold the host up until the device is idle.
+  std::atomic<std::int64_t> waits = 0;  // Calls to `read` and `synchronize`.
   std::atomic<std::int64_t> bytes_written = 0;
 
  private:

@@ -11,6 +11,8 @@ Device device() {
   return Device(name != nullptr ? name : "cpu");
 }
 
+bool is_simulated() { return !device().is_cpu() && gpu_models().at(0).starts_with("Simulated"); }
+
 int trials(int usual) {
   const char* text = std::getenv("STOKER_TEST_TRIALS");
   return text != nullptr ? std::stoi(text) : usual;

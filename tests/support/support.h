@@ -28,6 +28,9 @@ using Integers = std::vector<std::int64_t>;
 /// The device under test: the CPU, unless STOKER_TEST_DEVICE names another.
 Device device();
 
+/// Whether that is a GPU of the simulator, on which heavy work takes minutes.
+bool is_simulated();
+
 /// How often a seeded test tries: `usual`, unless STOKER_TEST_TRIALS says otherwise.
 int trials(int usual);
 
@@ -61,6 +64,9 @@ struct Threads {
 };
 
 }  // namespace stoker::test
+
+/// A loader's test that depends on `device()`. The others are not run again on a GPU.
+#define DEVICE_TEST(name) TEST_CASE((name) * doctest::test_suite("device"))
 
 /// Checks that `expression` throws an `Error` whose message holds `text`.
 #define CHECK_ERROR(expression, text)                                                     \

@@ -1,6 +1,9 @@
 #include <stoker/stoker.h>
 
+#include "support/spy_backend.h"
 #include "support/support.h"
+
+#include <thread>
 
 namespace stoker::test {
 namespace {
@@ -98,7 +101,7 @@ struct Session {
 };
 
 TEST_CASE("the same seed gives the same weights on 1, 2 and 5 threads") {
-  const Dataset data = patterns(330, 1, {3, 18, 18});
+  const Dataset data = is_simulated() ? patterns(30, 1, {3, 8, 8}) : patterns(330, 1, {3, 18, 18});
   for (const char* name : {"mlp", "cnn"}) {
     const auto trained = [&](int threads, std::uint64_t seed) {
       const Threads budget(threads);
@@ -111,6 +114,31 @@ TEST_CASE("the same seed gives the same weights on 1, 2 and 5 threads") {
     CHECK(trained(5, 1) == weights);
     CHECK(trained(1, 2) != weights);
   }
+}
+
+TEST_CASE("training reports its progress without ever waiting for the device") {
+  auto& spy = SpyBackend::on(device()).as<SpyBackend>();
+  const Device there = SpyBackend::on(device());
+  Random random(1);
+  Linear model(4, 3, random);
+  model.to(there);
+  Sgd optimizer(model.parameters(), {.learning_rate = 0});
+  const auto slowly = [](Record sample) {
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+    return sample;
+  };
+  const Dataset alike =
+      from_tensors({{"image", ones({600, 4})}, {"label", zeros({600}, DType::Int64)}});
+  DataLoader loader(map(alike, slowly), {.batch_size = 1, .workers = 0, .device = there});
+  std::vector<double> losses;
+  spy.waits = 0;
+  const auto note = [&](const EpochMetrics& so_far, double) {
+    losses.push_back(so_far.train_loss);
+  };
+  const auto epoch = Learner(model, optimizer).fit(loader, {.on_progress = note}).at(0);
+  CHECK(spy.waits == 0);
+  CHECK(losses.size() >= 2);
+  for (const double loss : losses) CHECK(loss == doctest::Approx(epoch.train_loss).epsilon(1e-4));
 }
 
 TEST_CASE("a learner learns, and reports each epoch") {
