@@ -68,7 +68,7 @@ struct LoaderOptions {
   std::int64_t cache_bytes = 0;
   /// The most of the device's memory for keeping the whole dataset there, which later epochs then
   /// neither read nor upload. By default that is an eighth of what is free, for images that `open`
-  /// gave. With a number, you vouch that the samples never change. No batch depends on it.
+  /// gave. With a number, you vouch that the samples have one shape and never change.
   std::optional<std::int64_t> resident_bytes = std::nullopt;
   /// The most memory for batches of named fields that are made ahead. One is always allowed.
   std::int64_t prefetch_bytes = 256 << 20;

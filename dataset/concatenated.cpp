@@ -34,7 +34,7 @@ Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
            listed(joint.fields, text), listed(schema.fields, text));
     }
     if (schema.format != joint.format) joint.format.clear();
-    joint.is_steady &= schema.is_steady && schema.fields == joint.fields;
+
     for (const auto& name : schema.classes) {
       if (classes.insert(name).second) joint.classes.push_back(name);
     }
@@ -74,6 +74,11 @@ class Concatenated final : public Source {
     return parts_[place.part].length(place.index);
   }
   std::string fingerprint() const override { return fingerprint_of_all(parts_); }
+  bool is_steady() const override {
+    return std::ranges::all_of(parts_, [&](const Dataset& part) {
+      return part.source().is_steady() && part.fields() == schema().fields;
+    });
+  }
   void for_each_file(const FileVisitor& visit) const override {
     for (const Dataset& part : parts_) part.source().for_each_file(visit);
   }

@@ -11,7 +11,8 @@ namespace {
 /// Another dataset under a new schema, with its samples renumbered if there is a `map`.
 class Relabelled final : public Source {
  public:
-  Relabelled(Schema schema, Dataset base) : Source(std::move(schema)), base_(std::move(base)) {}
+  Relabelled(Schema schema, Dataset base, bool is_steady)
+      : Source(std::move(schema)), base_(std::move(base)), is_steady_(is_steady) {}
   Relabelled(Schema schema, Dataset base, detail::IndexMap map)
       : Source(std::move(schema)), base_(std::move(base)), map_(std::move(map)) {}
 
@@ -30,6 +31,7 @@ class Relabelled final : public Source {
   std::string fingerprint() const override {
     return map_ ? map_->fingerprint(base_.fingerprint()) : base_.fingerprint();
   }
+  bool is_steady() const override { return is_steady_ || base_.source().is_steady(); }
   void for_each_file(const FileVisitor& visit) const override {
     base_.source().for_each_file(visit);
   }
@@ -39,6 +41,7 @@ class Relabelled final : public Source {
 
   Dataset base_;
   std::optional<detail::IndexMap> map_;
+  bool is_steady_ = false;
 };
 
 }  // namespace
@@ -87,8 +90,8 @@ Dataset detail::reindex(const Dataset& dataset, IndexMap map) {
   return Dataset(std::make_shared<Relabelled>(std::move(schema), dataset, std::move(map)));
 }
 
-Dataset Dataset::with_schema(Schema schema) const {
-  return Dataset(std::make_shared<Relabelled>(std::move(schema), *this));
+Dataset Dataset::with_schema(Schema schema, bool is_steady) const {
+  return Dataset(std::make_shared<Relabelled>(std::move(schema), *this, is_steady));
 }
 
 Dataset Dataset::with_classes(std::vector<std::string> classes) const {

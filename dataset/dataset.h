@@ -59,7 +59,7 @@ class Dataset {
 
  private:
   friend Dataset open(const std::string& data, const OpenOptions& options);
-  Dataset with_schema(Schema schema) const;
+  Dataset with_schema(Schema schema, bool is_steady = false) const;
 
   static std::shared_ptr<const Source> adapt(const Items<Record>& records,
                                              std::vector<std::string> classes);

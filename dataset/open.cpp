@@ -126,8 +126,8 @@ Dataset open(const std::string& data, const OpenOptions& options) {
   const Dataset dataset = load_split(splits, data, options);
   Schema schema = dataset.source().schema();
   schema.format = format;
-  schema.is_steady = true;
-  return dataset.with_schema(std::move(schema)).with_images(options.images);
+
+  return dataset.with_schema(std::move(schema), true).with_images(options.images);
 }
 
 std::vector<std::string> list_splits(const std::string& data, const OpenOptions& options) {

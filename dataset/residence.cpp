@@ -19,7 +19,7 @@ bool has_one_shape(const BatchRecipe& recipe) {
 
 /// Most of the memory is left for the model, which has yet to ask for it.
 std::int64_t automatic_budget(const Dataset& dataset, Device device) {
-  if (!dataset.source().schema().is_steady || !dataset.has_field("image")) return 0;
+  if (!dataset.source().is_steady() || !dataset.has_field("image")) return 0;
   return device.backend().memory().value_or(MemorySizes()).free / 8;
 }
 
@@ -87,12 +87,18 @@ void Residence::move_in() {
   for (const Field& field : stored_.fields()) {
     columns_.push_back(empty(field.shape.batched(samples), field.dtype, device));
   }
+  is_resident_ = std::vector<std::atomic<bool>>(samples);
+}
+
+/// Not on a worker: it waits for the device, and so may throw the consumer's own errors.
+void Residence::prepare_last_step() {
+  const Device device = recipe_.settings().device;
+  if (levels_ || last_step_ || !recipe_.last_normalizer()) return;
   if (!can_crop()) {
     last_step_ = recipe_.last_step(device);
   } else if (const auto& normalizer = recipe_.last_normalizer()) {
     levels_ = normalizer->levels_on(device);
   }
-  is_resident_ = std::vector<std::atomic<bool>>(samples);
 }
 
 Tensor Residence::gather(std::size_t field, const RecordBatch& table) const {
@@ -106,6 +112,7 @@ Tensor Residence::gather(std::size_t field, const RecordBatch& table) const {
 }
 
 RecordBatch Residence::assemble(Order& order) {
+  prepare_last_step();
   order.table.arrive();
   const RecordBatch& table = order.table.batch;
   const auto& fields = stored_.fields();

@@ -30,25 +30,26 @@ struct Stack {
   std::int64_t bytes = 0;
 };
 
-thread_local Stack stack;
+thread_local Stack own_stack;
 
 }  // namespace
 
-Scratch::Scratch() : first_block_(stack.taken) {}
+Scratch::Scratch() : first_block_(own_stack.taken) {}
 
 Scratch::~Scratch() {
-  stack.taken = first_block_;
-  for (; stack.bytes > most_kept && stack.blocks.size() > first_block_; stack.blocks.pop_back()) {
-    stack.bytes -= stack.blocks.back().bytes;
+  own_stack.taken = first_block_;
+  for (; own_stack.bytes > most_kept && own_stack.blocks.size() > first_block_;
+       own_stack.blocks.pop_back()) {
+    own_stack.bytes -= own_stack.blocks.back().bytes;
   }
 }
 
 void* Scratch::take_bytes(std::int64_t bytes) {
-  if (stack.taken == stack.blocks.size()) stack.blocks.emplace_back();
-  Block& block = stack.blocks[stack.taken++];
+  if (own_stack.taken == own_stack.blocks.size()) own_stack.blocks.emplace_back();
+  Block& block = own_stack.blocks[own_stack.taken++];
   if (block.bytes < bytes || !block.memory) {
     block.memory.reset(::operator new(bytes, block_alignment));
-    stack.bytes += bytes - block.bytes;
+    own_stack.bytes += bytes - block.bytes;
     block.bytes = bytes;
   }
   return block.memory.get();

@@ -39,8 +39,6 @@ struct Schema {
   std::vector<std::string> classes;  // The name of each value of `label`, if there is one.
   std::string format = {};           // As `OpenOptions` names it, if `open` made this.
   std::vector<int> planes = {};      // As in `ImageOptions`.
-  /// Whether each sample is the same whenever it is read, and has the fields' own shapes.
-  bool is_steady = false;
 };
 
 /// Samples with named fields: what a file format implements.
@@ -62,6 +60,10 @@ class Source {
   virtual std::optional<std::int64_t> length(std::int64_t /*index*/) const { return std::nullopt; }
   /// Tells this data from other data of its size. It stays the same when the files are moved.
   virtual std::string fingerprint() const { return {}; }
+
+  /// Whether each sample is the same whenever it is read, and has the fields' own shapes. A device
+  /// may then keep them.
+  virtual bool is_steady() const { return false; }
 
   using FileVisitor = std::function<void(const std::filesystem::path&)>;
   /// The files that `read` goes to.

@@ -37,6 +37,10 @@ class Zipped final : public Source {
     return found;
   }
   std::string fingerprint() const override { return detail::fingerprint_of_all(parts_); }
+  bool is_steady() const override {
+    return std::ranges::all_of(parts_,
+                               [](const Dataset& part) { return part.source().is_steady(); });
+  }
   void for_each_file(const FileVisitor& visit) const override {
     for (const Dataset& part : parts_) part.source().for_each_file(visit);
   }
@@ -49,11 +53,11 @@ class Zipped final : public Source {
 }  // namespace
 
 Dataset detail::merge_fields(const std::vector<Dataset>& parts) {
-  Schema joint{.is_steady = true};
+  Schema joint;
   std::vector<std::int64_t> sizes;
   for (const Dataset& part : parts) {
     sizes.push_back(part.size());
-    joint.is_steady &= part.source().schema().is_steady;
+
     for (const Field& field : part.fields()) {
       if (std::ranges::count(joint.fields, field.name, &Field::name) > 0) {
         fail(

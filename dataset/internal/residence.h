@@ -35,6 +35,7 @@ class Residence {
 
   bool can_crop() const;
   void move_in();
+  void prepare_last_step();
   Tensor gather(std::size_t field, const RecordBatch& table) const;
 
   const BatchRecipe& recipe_;

@@ -30,7 +30,7 @@ class Axis {
   bool can_resize() const { return resized_ == 0 && !is_padded(); }
   void resize(int length, Interpolation interpolation);
 
-  /// For an axis that was never resized.
+  /// Its start and step hold only if the axis was never resized.
   primitive::Frame frame() const { return {output_.start, output_.step, shown_begin_, shown_end_}; }
 
   /// In scratch, for an input that was decoded at 1 / `shrink` of its size.

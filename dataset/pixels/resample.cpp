@@ -56,6 +56,14 @@ void with_tap_count(int count, const Body& body) {
   body(count);
 }
 
+/// Negative zeros: adding a pixel to one leaves every bit of it, which a plain zero would not.
+template <int Count>
+std::array<Lanes<Count>, Count> empty_sums() {
+  std::array<Lanes<Count>, Count> sums;
+  sums.fill(-Lanes<Count>{});
+  return sums;
+}
+
 /// Fills `strip` with the output rows from `top`, blended downwards only, for one source run.
 template <class T, int Count>
 void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
@@ -72,7 +80,7 @@ void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
   if (length < Count) {
     for (int lane = 0; lane < Count; ++lane) {
       for (int i = 0; i < length; ++i) {
-        float sum = 0;
+        float sum = -0.0F;
         for (int tap = 0; tap < taps; ++tap) {
           sum = fmaf(lines[lane][tap * row_step + i], weights[lane][tap], sum);
         }
@@ -83,7 +91,7 @@ void blend_down(const Job& job, int run, int top, Lanes<Count>* strip) {
   }
   for (std::int64_t next = 0; next < length; next += Count) {
     const auto at = std::min(next, length - Count);
-    std::array<Lanes<Count>, Count> block{};
+    auto block = empty_sums<Count>();
     with_tap_count(taps, [&](auto count) {
 #pragma GCC unroll 16
       for (int lane = 0; lane < Count; ++lane) {
@@ -133,7 +141,7 @@ void blend_across(const Job& job, int run, int top, const Lanes<Count>* strip) {
   for (std::int64_t next = 0; next < length; next += Count) {
     const auto at = std::max<std::int64_t>(std::min(next, length - Count), 0);
     const Element* elements = job.elements + run * length + at;
-    std::array<Lanes<Count>, Count> block{};
+    auto block = empty_sums<Count>();
     with_tap_count(taps, [&](auto count) {
 #pragma GCC unroll 16
       for (int lane = 0; lane < Count; ++lane) {

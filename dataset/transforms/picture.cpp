@@ -71,6 +71,25 @@ void Picture::write(const Pixels& target, bool past_cache) {
                             : Levels{};
   resample(file_ != nullptr ? file_->part(region) : source_.cropped(region), rows, columns, levels,
            is_sideways_ ? target.transposed() : target, past_cache);
+  if (source_.dtype == DType::Float32) clear_padding(target, levels);
+}
+
+/// Padding is a pixel at the edge times 0, which is not 0 if that is NaN or infinite.
+void Picture::clear_padding(const Pixels& target, const Levels& levels) const {
+  const auto [down, across] = frames();
+  const Pixels zero = Pixels::planar({source_.channels, 1, 1}, DType::Float32);
+  std::fill_n(zero.at<float>(0), zero.count(), 0.0F);
+  const auto taps = [](int length) {
+    Axis axis(1);
+    axis.crop(1, length);
+    return axis.taps();
+  };
+  for (const Rect strip :
+       {Rect{0, 0, width(), down.begin}, Rect{0, down.end, width(), height() - down.end},
+        Rect{0, 0, across.begin, height()}, Rect{across.end, 0, width() - across.end, height()}}) {
+    if (strip.width == 0 || strip.height == 0) continue;
+    resample(zero, taps(strip.height), taps(strip.width), levels, target.cropped(strip), false);
+  }
 }
 
 }  // namespace stoker::image

@@ -43,6 +43,8 @@ class Picture {
   void write(const Pixels& target, bool past_cache = false);
 
  private:
+  void clear_padding(const Pixels& target, const Levels& levels) const;
+
   ImageFile* file_ = nullptr;
   Pixels source_;  // With a file, only its extent and type.
   bool owns_source_ = false;

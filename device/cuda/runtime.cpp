@@ -48,8 +48,8 @@ bool Event::is_done() const {
 
 CurrentDevice::CurrentDevice(int index) : index_(index) {
   check(cudaGetDevice(&previous_), "finding the current device");
-  if (previous_ != index && !is_in_use(previous_)) previous_ = index;
   check(cudaSetDevice(index), "selecting a device");
+  if (previous_ != index && !is_in_use(previous_)) previous_ = index;
 }
 
 CurrentDevice::~CurrentDevice() {

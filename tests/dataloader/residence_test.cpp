@@ -2,6 +2,8 @@
 #include "photos.h"
 #include "support/spy_backend.h"
 
+#include <bit>
+
 namespace stoker::test {
 namespace {
 
@@ -26,12 +28,20 @@ Transforms random_steps(Random& random, bool has_one_size) {
   return parse_transforms(text.substr(0, text.size() - (text.empty() ? 0 : 1)));
 }
 
+/// With every NaN alike.
+std::vector<std::uint32_t> bits_of(const Tensor& tensor) {
+  std::vector<std::uint32_t> bits;
+  for (const float value : tensor.to_vector())
+    bits.push_back(std::isnan(value) ? 1 : std::bit_cast<std::uint32_t>(value));
+  return bits;
+}
+
 bool same_batches(const RecordBatch& a, const RecordBatch& b) {
   return a.indices == b.indices && std::ranges::equal(a, b, [](const auto& x, const auto& y) {
            return x.first == y.first && x.second.dtype() == y.second.dtype() &&
                   x.second.shape() == y.second.shape() &&
                   x.second.layout().memory_order() == y.second.layout().memory_order() &&
-                  x.second.to_vector() == y.second.to_vector();
+                  bits_of(x.second) == bits_of(y.second);
          });
 }
 
@@ -44,6 +54,11 @@ DEVICE_TEST("a dataset on the device gives the batches that the host would") {
     const DType dtype = std::array{DType::UInt8, DType::UInt16, DType::Float32}[random.below(3)];
     const Tensor pixels =
         uniform({count, 1 + 2 * random.below(2), 14, 19}, 0, 255, random).to(dtype);
+    if (dtype == DType::Float32) {
+      pixels.select(2, 0).fill(NAN);
+      pixels.select(3, 5).fill(-0.0);
+      pixels.select(3, 18).fill(INFINITY);
+    }
     const auto bad = random.below(3) == 0 ? 1 + random.below(count - 1) : -1;
     const Dataset data(Made{count, [=](std::int64_t i) {
                               if (i == bad) throw std::runtime_error("broken");
