@@ -4,6 +4,7 @@ project(stoker VERSION 0.1.0 LANGUAGES CXX
 
 option(STOKER_BUILD_CLI "Build the stoker command" ${PROJECT_IS_TOP_LEVEL})
 option(STOKER_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(STOKER_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF)
 option(STOKER_INSTALL "Add the install rules and the .deb package" ${PROJECT_IS_TOP_LEVEL})
 option(STOKER_WERROR "Treat warnings as errors" OFF)
 set(STOKER_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if the toolkit is here")
@@ -40,6 +41,9 @@ include(cmake/Cuda.cmake)
 
 if(STOKER_BUILD_CLI OR STOKER_BUILD_TESTS)
   add_subdirectory(apps)
+endif()
+if(STOKER_BUILD_PYTHON)
+  add_subdirectory(apps/python)
 endif()
 if(STOKER_BUILD_TESTS)
   enable_testing()

@@ -145,10 +145,15 @@ void Dispatch::wait_for(std::span<const Lane> wanted, std::unique_lock<std::mute
   const auto patience = std::chrono::duration_cast<Clock::duration>(options_.timeout);
   for (auto since = Clock::now(); !is_stopped_ && !std::ranges::all_of(wanted, is_ready);) {
     since = std::max(since, last_move_);
-    if (patience == Clock::duration::zero()) {
-      has_answer_.wait(lock);
-    } else if (Clock::now() < since + patience) {
-      has_answer_.wait_until(lock, since + patience);
+    const auto end =
+        patience == Clock::duration::zero() ? Clock::time_point::max() : since + patience;
+    if (const auto now = Clock::now(); now < end) {
+      if (has_answer_.wait_until(lock, std::min(end, now + interrupt_interval)) ==
+          std::cv_status::timeout) {
+        lock.unlock();
+        check_interrupt();
+        lock.lock();
+      }
     } else {
       throw_if_stalled(wanted);
       since = Clock::now();

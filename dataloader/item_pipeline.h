@@ -9,12 +9,31 @@
 namespace stoker {
 
 /// Turns the items of one batch into the batch. It takes them as a `std::vector`, by value or by
-/// any reference, or as a `std::span`. Workers call it at the same time, so it is const.
+/// any reference, or as a `std::span`, and may take the batch's own `Random&` after them. Workers
+/// call it at the same time, so it is const.
 template <class B, class Item>
-concept BatcherOf = Takes<B, std::vector<Item>>;
+concept BatcherOf =
+    Takes<B, std::vector<Item>> || std::invocable<const B&, std::vector<Item>, Random&> ||
+    std::invocable<const B&, std::vector<Item>&, Random&>;
+
+namespace detail {
+
+template <class Item, BatcherOf<Item> B>
+auto make_batch(const B& batcher, std::vector<Item>& items, Random random) {
+  if constexpr (Takes<B, std::vector<Item>>) {
+    return call_with(batcher, items);
+  } else if constexpr (std::invocable<const B&, std::vector<Item>, Random&>) {
+    return std::invoke(batcher, std::move(items), random);
+  } else {
+    return std::invoke(batcher, items, random);
+  }
+}
+
+}  // namespace detail
 
 template <class B, class Item>
-using BatchOf = decltype(call_with(std::declval<const B&>(), std::declval<std::vector<Item>&>()));
+using BatchOf = decltype(detail::make_batch(std::declval<const B&>(),
+                                            std::declval<std::vector<Item>&>(), Random()));
 
 /// The batcher when none is given: the batch is the vector of items.
 struct KeepItems {
@@ -113,8 +132,9 @@ class ItemPipeline final : public Pipeline {
       : Pipeline(parts->source.traits()),
         parts_(parts),
         device_(options.device),
-        sequences_(options.sequences.value_or(Sequences()).fields) {
-    refuse_record_options(options, MovesToDevices<Result>);
+        sequences_(options.sequences.value_or(Sequences()).fields),
+        transforms_(options.transform) {
+    refuse_record_options(options, std::same_as<Item, Record>, MovesToDevices<Result>);
   }
 
   AnyReader open_stream(std::int64_t epoch) const override {
@@ -157,12 +177,13 @@ class ItemPipeline final : public Pipeline {
 
     void fill(std::int64_t first, std::int64_t last, Hand& hand) override {
       auto&& reader = pipeline_.parts_->source.reader(plan_.held.get(), hand);
+      [[maybe_unused]] const auto held = hold_of(reader);
       const bool in_parts = plan_.in_parts;
       for (auto row = first; row < last && !hand.stop.stop_requested(); ++row) {
         if (in_parts) {
-          parts_[row].emplace(get_named(reader, plan_.indices[row], hand.stop));
+          parts_[row].emplace(item_at(row, reader, hand));
         } else {
-          items_.push_back(get_named(reader, plan_.indices[row], hand.stop));
+          items_.push_back(item_at(row, reader, hand));
         }
       }
     }
@@ -174,12 +195,29 @@ class ItemPipeline final : public Pipeline {
       for (auto& item : parts_) {
         if (item) items_.push_back(std::move(*item));
       }
-      auto batch = std::make_shared<Result>(call_with(pipeline_.parts_->batcher, items_));
+      auto batch = std::make_shared<Result>(
+          make_batch(pipeline_.parts_->batcher, items_, plan_.batch_draws()));
       if (pipeline_.device_.is_cpu()) return batch;
       return pipeline_.courier(pipeline_.device_).send(batch);
     }
 
    private:
+    template <class Reader>
+    Item item_at(std::int64_t row, Reader& reader, const Hand& hand) const {
+      const auto index = plan_.indices[row];
+      if constexpr (std::same_as<Item, Record>) {
+        if (const Transforms& transforms = pipeline_.transforms_; !transforms.empty()) {
+          if constexpr (std::same_as<Reader, const Dataset>) {
+            return get_transformed(reader, index, transforms, plan_.draws(row));
+          } else {
+            return transform_record(get_named(reader, index, hand.stop), index, transforms,
+                                    plan_.draws(row));
+          }
+        }
+      }
+      return get_named(reader, index, hand.stop);
+    }
+
     const ItemPipeline& pipeline_;
     const Assignment& plan_;
     std::vector<std::optional<Item>> parts_;
@@ -189,6 +227,7 @@ class ItemPipeline final : public Pipeline {
   std::shared_ptr<const Parts> parts_;
   Device device_;
   std::vector<SequenceField> sequences_;
+  Transforms transforms_;
 };
 
 template <class D, class B>

@@ -4,6 +4,7 @@
 #include <stoker/dataloader/convert.h>
 #include <stoker/dataloader/dataloader.h>
 #include <stoker/dataloader/multi_device.h>
+#include <stoker/dataset/arrow.h>
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/open.h>
 #include <stoker/dataset/safetensors.h>

@@ -56,7 +56,8 @@ struct LoaderOptions {
   /// If not 0, a longer wait for a batch is a `TimeoutError`.
   std::chrono::duration<double> timeout = {};
 
-  // `transform`, `views` and `cache_bytes` are for named fields, with no batcher of your own.
+  // `transform` is for samples of named fields. `views` and the sizes in bytes also take no
+  // batcher.
   Transforms transform = {};
   /// Independently transformed copies of each image, from one decode. Above 1, `image` is
   /// N x views x C x H x W, and the fields that follow it gain that axis too.

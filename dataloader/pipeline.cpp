@@ -1,4 +1,6 @@
 #include <stoker/dataloader/pipeline.h>
+#include <stoker/dataset/internal/record_source.h>
+#include <stoker/dataset/transforms/rules.h>
 #include <stoker/device/internal/fail.h>
 
 namespace stoker::detail {
@@ -28,13 +30,23 @@ LoaderOptions without_batch_work(LoaderOptions options) {
   return options;
 }
 
-void refuse_record_options(const LoaderOptions& options, bool moves_to_devices) {
-  if (!options.transform.empty() || options.views != 1 || options.cache_bytes != 0 ||
-      options.resident_bytes.value_or(0) != 0 ||
+Record transform_record(const Record& record, std::int64_t index, const Transforms& transforms,
+                        Random random) {
+  return get_transformed(dataset_at(index, record), index, transforms, random);
+}
+
+void refuse_record_options(const LoaderOptions& options, bool has_records, bool moves_to_devices) {
+  if ((!options.transform.empty() && !has_records) || has_any<MixUp, CutMix>(options.transform)) {
+    fail(
+        "transforms take samples that are Records, and mixup and cutmix take no batcher; with your "
+        "own types, do that work in the batcher");
+  }
+  check_transforms(options.transform);
+  if (options.views != 1 || options.cache_bytes != 0 || options.resident_bytes.value_or(0) != 0 ||
       options.prefetch_bytes != LoaderOptions().prefetch_bytes) {
     fail(
-        "transform, views, cache_bytes, resident_bytes and prefetch_bytes apply to a shared "
-        "dataset of Records with no batcher; with your own types, do that work in the batcher");
+        "views, cache_bytes, resident_bytes and prefetch_bytes apply to a shared dataset of "
+        "Records with no batcher");
   }
   if (!options.device.is_cpu() && !moves_to_devices) {
     fail("to deliver your own batch type to {}, give it a const method to(Device)", options.device);

@@ -139,6 +139,10 @@ Blueprint record_blueprint(Stream<Record> records, const LoaderOptions& options)
 
 /// The options without what only those do, or else an error if they ask for it.
 LoaderOptions without_batch_work(LoaderOptions options);
-void refuse_record_options(const LoaderOptions& options, bool moves_to_devices);
+void refuse_record_options(const LoaderOptions& options, bool has_records, bool moves_to_devices);
+
+/// As `get_transformed`, for a record that was read already. Errors are those of sample `index`.
+Record transform_record(const Record& record, std::int64_t index, const Transforms& transforms,
+                        Random random);
 
 }  // namespace stoker::detail

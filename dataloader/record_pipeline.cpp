@@ -188,12 +188,10 @@ class StreamPipeline final : public RecordPipeline {
 
   void learn_from(AnyItem& item, std::int64_t index) const override {
     if (learned() != nullptr) return;
-    const Items<Record> first(Items<Record>::Parts{
-        index + 1, [record = settled_value_of<Record>(item, index)](auto&&...) { return record; }});
+    const Dataset first = dataset_at(index, settled_value_of<Record>(item, index));
     BatchSettings settings = settings_;
     settings.first_index = index;
-    auto made = std::make_unique<BatchRecipe>(
-        dataset_of(schema_like(first, index), first).with_classes(stream_.classes), settings);
+    auto made = std::make_unique<BatchRecipe>(first.with_classes(stream_.classes), settings);
     const std::scoped_lock lock(mutex_);
     if (!recipe_) recipe_ = std::move(made);
   }

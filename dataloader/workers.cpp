@@ -88,10 +88,17 @@ std::span<Envelope> Workers::collect(std::optional<Clock::time_point> deadline) 
       });
     }
     for (Work work; shared_->work.try_dequeue(work);) own_worker_->perform(work);
-  } else if (deadline) {
-    const auto left = std::max(*deadline - Clock::now(), Clock::duration{});
-    has_timed_out_ |= shared_->answers.wait_dequeue_bulk_timed(std::back_inserter(collected_),
-                                                               most_at_once, left) == 0;
+  } else if (deadline || has_interrupt_check()) {
+    for (const auto end = deadline.value_or(Clock::time_point::max());; check_interrupt()) {
+      const auto left = std::clamp<Clock::duration>(end - Clock::now(), {}, interrupt_interval);
+      if (shared_->answers.wait_dequeue_bulk_timed(std::back_inserter(collected_), most_at_once,
+                                                   left) > 0)
+        break;
+      if (left == Clock::duration::zero()) {
+        has_timed_out_ = true;
+        break;
+      }
+    }
   } else {
     shared_->answers.wait_dequeue_bulk(std::back_inserter(collected_), most_at_once);
   }

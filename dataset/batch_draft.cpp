@@ -94,7 +94,7 @@ void BatchDraft::fill(std::int64_t first, std::int64_t last, const std::stop_tok
     // An attempt that failed may have left some behind.
     for (auto at = row; at < std::ssize(apart_); at += room_) apart_[at] = {};
     Row target(*this, row);
-    reader.read(plan_.indices[row], plan_.epoch.fork(plan_.position(row)), target, stop);
+    reader.read(plan_.indices[row], plan_.draws(row), target, stop);
   }
 }
 
@@ -128,8 +128,7 @@ void BatchDraft::mix(const Mixer& mixer) {
     const auto& fields = recipe_.layout_.fields();
     return view(std::ranges::find(fields, name, &Field::name) - fields.begin(), staging_, Device());
   };
-  mixer.mix(staged("image"), labels_, staged("label").data<float>().data(),
-            plan_.epoch.fork(~plan_.position(0)));
+  mixer.mix(staged("image"), labels_, staged("label").data<float>().data(), plan_.batch_draws());
 }
 
 Arriving BatchDraft::finish() {

@@ -20,6 +20,8 @@ struct BatchPlan {
   std::int64_t position(std::int64_t row) const {
     return positions.empty() ? first_position + row : positions[row];
   }
+  Random draws(std::int64_t row) const { return epoch.fork(position(row)); }
+  Random batch_draws() const { return epoch.fork(~position(0)); }
   void erase(std::int64_t row) {
     for (auto* list : {&indices, &positions, &lengths, &packed_rows}) {
       if (!list->empty()) list->erase(list->begin() + row);

@@ -104,6 +104,8 @@ IndexMap passing(const D& dataset, const Predicate& predicate) {
       auto item = get_item(dataset, index, {});
       was_read = true;
       return static_cast<bool>(std::invoke(predicate, item));
+    } catch (const Interruption&) {
+      throw;
     } catch (...) {
       if (was_read) rethrow_for_sample(index);
       ++unread;

@@ -28,9 +28,9 @@ Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
     };
     if (schema.size > 0 &&
         (schema.fields.size() != joint.fields.size() || schema.planes != joint.planes ||
-         !std::ranges::all_of(joint.fields, is_matched))) {
+         schema.use_exif != joint.use_exif || !std::ranges::all_of(joint.fields, is_matched))) {
       const auto text = [](const Field& field) { return to_string(field); };
-      fail("cannot join datasets whose fields or planes differ: one has {}; another has {}",
+      fail("cannot join datasets whose fields or image options differ: one has {}; another has {}",
            listed(joint.fields, text), listed(schema.fields, text));
     }
     if (schema.format != joint.format) joint.format.clear();

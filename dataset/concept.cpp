@@ -8,6 +8,8 @@ namespace stoker {
 void rethrow_for_sample(std::int64_t index, const std::string& name) {
   try {
     throw;
+  } catch (const Interruption&) {
+    throw;
   } catch (const SampleError& error) {
     if (error.index() == index) throw;
     std::throw_with_nested(SampleError(index, error.what(), name));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stoker/device/error.h>
+#include <stoker/device/interrupt.h>
 
 #include <concepts>
 #include <cstdint>
@@ -60,6 +60,17 @@ std::string fingerprint_of(D& dataset) {
     return std::string(dataset.fingerprint());
   } else {
     return {};
+  }
+}
+
+/// A dataset may have `hold()`, whose result is kept during each run of calls to `get`: a lock or a
+/// transaction that is too dear to take for every sample.
+template <class D>
+auto hold_of(D& dataset) {
+  if constexpr (requires { dataset.hold(); }) {
+    return dataset.hold();
+  } else {
+    return nullptr;
   }
 }
 

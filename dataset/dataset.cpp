@@ -103,6 +103,7 @@ Dataset Dataset::with_classes(std::vector<std::string> classes) const {
 Dataset Dataset::with_images(const ImageOptions& options) const {
   Schema schema = source_->schema();
   schema.planes = options.planes;
+  schema.use_exif = options.use_exif;
   std::ranges::replace_if(
       schema.fields, [](const Field& f) { return f.name == "image" && f.varies(); },
       options.field());

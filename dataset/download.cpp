@@ -1,6 +1,7 @@
 #include <stoker/dataset/internal/download.h>
 #include <stoker/dataset/internal/files.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/interrupt.h>
 
 #include <curl/curl.h>
 #include <openssl/sha.h>
@@ -21,6 +22,18 @@ std::size_t append(const char* data, std::size_t /*one*/, std::size_t count, voi
   if (count > body.limit - body.bytes.size()) return 0;
   body.bytes.append(data, count);
   return count;
+}
+
+/// No exception may pass through libcurl.
+int is_interrupted(void* interruption, curl_off_t /*total*/, curl_off_t /*done*/,
+                   curl_off_t /*upload_total*/, curl_off_t /*uploaded*/) {
+  try {
+    detail::check_interrupt();
+    return 0;
+  } catch (...) {
+    *static_cast<std::exception_ptr*>(interruption) = std::current_exception();
+    return 1;
+  }
 }
 
 std::string sha256(const std::string& bytes) {
@@ -60,7 +73,12 @@ void download(const std::string& url, const RemoteFile& expected,
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason.data());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
+  std::exception_ptr interruption;
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_interrupted);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &interruption);
   const auto status = curl_easy_perform(curl);
+  if (interruption) std::rethrow_exception(interruption);
   if (status != CURLE_OK && status != CURLE_WRITE_ERROR) {
     fail("cannot download {}: {}; you can put the file into {} yourself", shown(url),
          reason[0] != '\0' ? reason.data() : curl_easy_strerror(status), target.parent_path());

@@ -26,7 +26,8 @@ Field ImageOptions::field() const {
 
 ImageInfo read_image_info(std::span<const std::byte> file, const ImageOptions& options) {
   options.field();
-  const image::Header header = image::open_decoder(file, options.planes)->header();
+  const image::Header header =
+      image::open_decoder(file, options.planes)->header().as_wanted(options.use_exif);
   return {header.format, header.upright_height(), header.upright_width(), header.depth,
           header.channels};
 }
@@ -34,7 +35,8 @@ ImageInfo read_image_info(std::span<const std::byte> file, const ImageOptions& o
 Tensor decode_image(std::span<const std::byte> file, const ImageOptions& options) {
   const Scratch scratch;
   const Field field = options.field();
-  image::ImageFile opened(file, {field.channels(), field.dtype}, options.planes);
+  image::ImageFile opened(file, {field.channels(), field.dtype, false, options.use_exif},
+                          options.planes);
   image::Picture picture(opened);
   Tensor result = empty(picture.extent().shape(), field.dtype);
   picture.write(Pixels::planar(picture.extent(), field.dtype, result.bytes().data()));

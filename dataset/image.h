@@ -22,6 +22,9 @@ struct ImageOptions {
   /// The pages of a multi-page TIFF, from 0. One is read as any image is. Several are each a
   /// channel, and `channels` is not used.
   std::vector<int> planes = {};
+  /// Without this, EXIF's orientation is ignored, as by Pillow. A TIFF's own tag applies either
+  /// way.
+  bool use_exif = true;
 
   /// The field `image` that these give. Throws if one is out of range.
   Field field() const;

@@ -1,6 +1,8 @@
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/internal/digest.h>
-#include <stoker/device/internal/fail.h>
+#include <stoker/dataset/internal/scratch.h>
+#include <stoker/device/cpu/runs.h>
+#include <stoker/tensor/internal/state.h>
 
 #include <algorithm>
 
@@ -15,6 +17,11 @@ class TensorSource final : public Source {
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& /*stop*/) const override {
     for (std::size_t field = 0; field < columns_.size(); ++field) {
+      if (!sink.wants(field)) continue;
+      if (!columns_[field].is_contiguous()) {
+        read_strided(field, indices, sink);
+        continue;
+      }
       const std::byte* data = columns_[field].bytes().data();
       const auto bytes = schema().fields[field].bytes();
       const auto span = bytes <= 8 ? bytes : std::min(bytes + cache_line - 1, reach);
@@ -35,7 +42,11 @@ class TensorSource final : public Source {
     Digest digest;
     for (const Tensor& column : columns_) {
       digest.add(to_string(column.shape()));
-      const auto bytes = column.bytes();
+      const auto rows = ceil_div(column.count() * size_of(column.dtype()), most_bytes);
+      const Tensor dense = column.is_contiguous()
+                               ? column
+                               : column.slice(0, 0, INT64_MAX, std::max(rows, 1L)).contiguous();
+      const auto bytes = dense.bytes();
       const auto size = std::ssize(bytes);
       for (std::int64_t at = 0; at < size; at += piece * ceil_div(size, most_bytes)) {
         digest.add_bytes(bytes.subspan(at, std::min(piece, size - at)));
@@ -45,6 +56,24 @@ class TensorSource final : public Source {
   }
 
  private:
+  void read_strided(std::size_t field, std::span<const std::int64_t> indices, RowSink& sink) const {
+    const Layout& layout = columns_[field].layout();
+    const Layout sample = layout.part(1, layout.shape.rank());
+    const kernels::Strided strided(sample);
+    const Scratch scratch;
+    visit_dtype(layout.dtype, [&]<class T>(T) {
+      const auto* first =
+          reinterpret_cast<const T*>(columns_[field].state()->storage->buffer->address) +
+          layout.offset;
+      T* values = Scratch::take<T>(sample.count());
+      for (std::size_t row = 0; row < indices.size(); ++row) {
+        cpu::load_runs(first + indices[row] * layout.strides[0], strided, 0, sample.count(),
+                       values);
+        sink.put(field, row, reinterpret_cast<const std::byte*>(values));
+      }
+    });
+  }
+
   static constexpr std::size_t rows_ahead = 10;
   static constexpr std::int64_t cache_line = 64;
   static constexpr std::int64_t reach = 1024;  // Further in, the hardware has seen the pattern.
@@ -65,7 +94,7 @@ Dataset from_tensors(const Record& columns, std::vector<std::string> classes) {
     }
     schema.size = column.size(0);
     schema.fields.push_back({name, column.dtype(), column.shape().part(1, column.rank())});
-    tensors.push_back(column.detach().to(Device()).contiguous());
+    tensors.push_back(column.detach().to(Device()));
   }
   return Dataset(std::make_shared<TensorSource>(std::move(schema), std::move(tensors)));
 }

@@ -20,8 +20,8 @@ class InMemoryDataset {
   std::vector<Item> items_;
 };
 
-/// A dataset whose sample i is row i of each tensor. Contiguous CPU tensors are shared, not copied,
-/// so leave them unchanged while a loader reads them.
+/// A dataset whose sample i is row i of each tensor. CPU tensors are shared, not copied, so leave
+/// them unchanged while a loader reads them. Contiguous ones are the quickest.
 Dataset from_tensors(const Record& columns, std::vector<std::string> classes = {});
 
 }  // namespace stoker

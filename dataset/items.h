@@ -18,6 +18,7 @@ class Items {
     std::function<std::optional<std::int64_t>(std::int64_t)> length = {};
     std::function<std::string()> fingerprint = {};
     std::function<std::string(std::int64_t)> name = {};
+    std::function<std::shared_ptr<void>()> hold = {};
   };
 
   explicit Items(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
@@ -39,15 +40,21 @@ class Items {
 
   std::string name(std::int64_t index) const { return parts_->name ? parts_->name(index) : ""; }
 
+  std::shared_ptr<void> hold() const { return parts_->hold ? parts_->hold() : nullptr; }
+
  private:
   template <class D>
   static Parts parts_of(const std::shared_ptr<const D>& dataset) {
-    return {static_cast<std::int64_t>(dataset->size()),
-            [dataset](std::int64_t index, const std::stop_token& stop) -> T {
-              return get_item(*dataset, index, stop);
-            },
-            [dataset](std::int64_t index) { return stated_length(*dataset, index); },
-            [dataset] { return fingerprint_of(*dataset); }};
+    Parts parts{static_cast<std::int64_t>(dataset->size()),
+                [dataset](std::int64_t index, const std::stop_token& stop) -> T {
+                  return get_item(*dataset, index, stop);
+                },
+                [dataset](std::int64_t index) { return stated_length(*dataset, index); },
+                [dataset] { return fingerprint_of(*dataset); }};
+    if constexpr (requires { dataset->hold(); }) {
+      parts.hold = [dataset] { return std::shared_ptr<void>(new auto(dataset->hold())); };
+    }
+    return parts;
   }
 
   std::shared_ptr<const Parts> parts_;

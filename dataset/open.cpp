@@ -1,4 +1,4 @@
-#include <stoker/dataset/formats/formats.h>
+#include <stoker/dataset/formats/image_folder.h>
 #include <stoker/dataset/internal/known.h>
 #include <stoker/dataset/open.h>
 #include <stoker/device/internal/fail.h>
@@ -128,6 +128,14 @@ Dataset open(const std::string& data, const OpenOptions& options) {
   schema.format = format;
 
   return dataset.with_schema(std::move(schema), true).with_images(options.images);
+}
+
+Dataset from_image_files(const std::vector<std::string>& paths, const ImageOptions& options) {
+  FileList files{"/"};
+  const std::string here = (std::filesystem::current_path() / "").string();
+  for (const auto& path : paths)
+    files.paths.push_back((path.starts_with('/') ? path : here + path).substr(1));
+  return image_files(std::move(files)).with_images(options);
 }
 
 std::vector<std::string> list_splits(const std::string& data, const OpenOptions& options) {

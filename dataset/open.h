@@ -34,6 +34,9 @@ struct OpenOptions {
 /// otherwise downloaded, checked and kept in the user's cache.
 Dataset open(const std::string& data, const OpenOptions& options = {});
 
+/// These image files, as the field `image`. None is read yet.
+Dataset from_image_files(const std::vector<std::string>& paths, const ImageOptions& options = {});
+
 /// The splits that `open` finds, among "train", "val" and "test"; none if the data is in one piece.
 std::vector<std::string> list_splits(const std::string& data, const OpenOptions& options = {});
 

@@ -27,6 +27,7 @@ class RecordSource final : public Source {
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
+    const auto held = records_.hold();
     for (std::size_t row = 0; row < indices.size() && !stop.stop_requested(); ++row) {
       try {
         put(records_.get(indices[row], stop), row, sink);
@@ -56,8 +57,7 @@ class RecordSource final : public Source {
   Items<Record> records_;
 };
 
-}  // namespace
-
+/// The schema of records that are all like this one.
 Schema schema_like(const Items<Record>& records, std::int64_t index) {
   Schema schema{.size = records.size()};
   try {
@@ -68,6 +68,13 @@ Schema schema_like(const Items<Record>& records, std::int64_t index) {
     rethrow_for_sample(index);
   }
   return schema;
+}
+
+}  // namespace
+
+Dataset dataset_at(std::int64_t index, const Record& record) {
+  const Items<Record> same(Items<Record>::Parts{index + 1, [record](auto&&...) { return record; }});
+  return dataset_of(schema_like(same, index), same);
 }
 
 Dataset dataset_of(Schema schema, const Items<Record>& records) {

@@ -45,7 +45,7 @@ void ResidentDraft::draw_frames(std::int64_t first, std::int64_t last) {
   const Scratch scratch;
   Sample sample;
   for (auto crop = first * settings.views; crop < last * settings.views; ++crop) {
-    const Random random = plan_.epoch.fork(plan_.position(crop / settings.views));
+    const Random random = plan_.draws(crop / settings.views);
     sample.clear();
     sample.add("image", DType::UInt8, stored.part(1, 3), nullptr);
     apply_each(settings.transforms, sample, random.fork(crop % settings.views),

@@ -38,7 +38,8 @@ struct Schema {
   std::vector<Field> fields;
   std::vector<std::string> classes;  // The name of each value of `label`, if there is one.
   std::string format = {};           // As `OpenOptions` names it, if `open` made this.
-  std::vector<int> planes = {};      // As in `ImageOptions`.
+  std::vector<int> planes = {};      // As in `ImageOptions`, as is the next.
+  bool use_exif = true;
 };
 
 /// Samples with named fields: what a file format implements.

@@ -1,5 +1,6 @@
 #include <stoker/dataset/internal/tar_reader.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/interrupt.h>
 #include <stoker/device/resources.h>
 #include <stoker/device/shape.h>
 
@@ -41,6 +42,7 @@ void TarReader::require(bool succeeded) const {
 }
 
 std::optional<TarReader::Member> TarReader::next() {
+  detail::check_interrupt();
   archive_entry* entry = nullptr;
   for (int status = 0;
        (status = archive_read_next_header(archive_.get(), &entry)) != ARCHIVE_EOF;) {

@@ -67,7 +67,10 @@ Dataset detail::merge_fields(const std::vector<Dataset>& parts) {
       }
       joint.fields.push_back(field);
       if (field.name == "label") joint.classes = part.classes();
-      if (field.name == "image") joint.planes = part.source().schema().planes;
+      if (field.name == "image") {
+        joint.planes = part.source().schema().planes;
+        joint.use_exif = part.source().schema().use_exif;
+      }
     }
   }
   joint.size = zipped_size(sizes);

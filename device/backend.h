@@ -66,6 +66,9 @@ struct DlpackDevice {
   int number;
 };
 
+/// A stream as DLPack numbers them: for CUDA, its handle, or 1 for the default one.
+using ForeignStream = std::optional<std::uintptr_t>;
+
 /// Holds memory and evaluates instructions. Any thread may call any method. Work may be
 /// asynchronous, but takes effect in the order of the calls, and a buffer may be released while
 /// work on it is pending.
@@ -101,8 +104,11 @@ class Backend {
 
   /// Where its buffers' addresses point, if other frameworks can use them.
   virtual std::optional<DlpackDevice> dlpack_device() const { return std::nullopt; }
-  /// Waits for what those have started on the device, before a buffer of theirs is used again.
-  virtual void wait_for_other_users() noexcept {}
+  /// Orders the work so far before what another framework does from now on in its `stream`, or with
+  /// none, before all that it does.
+  virtual void hand_over(ForeignStream /*stream*/) { synchronize(); }
+  /// The reverse, before a buffer that it had is used again.
+  virtual void take_back(ForeignStream /*stream*/) noexcept {}
 };
 
 }  // namespace stoker

@@ -6,9 +6,11 @@ build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev pkgconf libdeflate-dev libexif-dev
   libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev)
 helpful_packages=(ccache dataset-fashion-mnist)  # The work goes on without these.
-test_packages=(doctest-dev libcpp-httplib-dev python3-venv git clang-format-19 clang-tidy-19
+test_packages=(doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-19 clang-tidy-19
   libomp-19-dev)
 full_test_packages=(dpkg-dev file qemu-user)
+
+with_python=(-DSTOKER_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/.venv/bin/python")
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -76,10 +78,14 @@ install_python_tools() {
   cp "$wanted" "$installed"
 }
 
-# PyTorch, torchvision and oneDNN 3, from conda-forge. Without micromamba, the tests that need them are skipped.
+# PyTorch, torchvision and oneDNN 3 from conda-forge, and the other frameworks from PyPI, for the Python
+# that the package is built for. Without micromamba, the tests that need them are skipped.
 install_peers() {
   command -v micromamba >/dev/null || return 0
-  install_from_conda pytorch python=3.12 'pytorch=2.13=cpu_mkl*' 'torchvision=0.28=cpu*' numpy safetensors
+  local python=$("$root/.venv/bin/python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  install_from_conda pytorch python="$python" 'pytorch=2.13=cpu_mkl*' 'torchvision=0.28=cpu*' numpy safetensors pip
+  "$root/build/peers/pytorch/bin/pip" install --quiet --disable-pip-version-check --root-user-action=ignore \
+    -r "$root/tests/frameworks.txt"
   install_from_conda onednn 'onednn=3.*=omp*'
 }
 

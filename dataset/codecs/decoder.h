@@ -24,6 +24,11 @@ struct Header {
   int orientation = 1;  // EXIF's, from 1 to 8.
   int most_shrink = 1;  // The decoder can divide the size by any power of two up to this.
 
+  Header as_wanted(bool use_exif) const {
+    Header header = *this;
+    if (!use_exif && format != "TIFF") header.orientation = 1;
+    return header;
+  }
   bool is_sideways() const { return orientation >= 5; }
   int upright_width() const { return is_sideways() ? height : width; }
   int upright_height() const { return is_sideways() ? width : height; }

@@ -97,7 +97,7 @@ ImageFile::ImageFile(std::span<const std::byte> file, Wanted wanted, Planes plan
     : wanted_(wanted) {
   const InStage decoding(Stage::Decoding);
   decoder_ = open_decoder(file, planes);
-  header_ = decoder_->header();
+  header_ = decoder_->header().as_wanted(wanted.use_exif);
 }
 
 ImageFile::ImageFile(const Header& header, int shrink, const Pixels& whole)

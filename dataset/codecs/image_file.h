@@ -9,6 +9,7 @@ struct Wanted {
   int channels = 3;
   DType dtype = DType::UInt8;
   bool is_mask = false;  // One channel of class numbers, which are never scaled or blended.
+  bool use_exif = true;
 };
 
 /// The field `mask` of a dataset whose first mask is this file.

@@ -3,6 +3,7 @@
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/interrupt.h>
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -84,6 +85,7 @@ class Folder {
 void scan(Folder folder, const std::string& below, FolderScan& found) {
   NameList names;  // Folders end in a slash, so that they sort as their files' paths do.
   folder.find([&](std::string_view name, bool is_folder) {
+    detail::check_interrupt();
     if (is_folder) {
       names.push_back(std::string(name) + '/');
     } else if (is_image(name)) {

@@ -4,8 +4,8 @@
 
 namespace stoker {
 
-/// The schema of records that are all like this one. Errors are `SampleError`s.
-Schema schema_like(const Items<Record>& records, std::int64_t index);
+/// A dataset whose last sample, number `index`, is this record. Errors are `SampleError`s.
+Dataset dataset_at(std::int64_t index, const Record& record);
 
 Dataset dataset_of(Schema schema, const Items<Record>& records);
 

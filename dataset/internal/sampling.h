@@ -4,6 +4,7 @@
 #include <stoker/device/cpu/parallel.h>
 #include <stoker/tensor/random.h>
 
+#include <atomic>
 #include <exception>
 #include <vector>
 
@@ -29,13 +30,21 @@ void for_each_in_parallel(std::int64_t count, const Function& function) {
   if (count == 0) return;
   const auto grain = ceil_div(count, most_tasks);
   std::vector<std::exception_ptr> errors(ceil_div(count, grain));
+  std::atomic<bool> is_interrupted = false;
+  std::exception_ptr interruption;
   cpu::parallel_ranges(count, grain, [&](std::int64_t first, std::int64_t last) {
     try {
-      for (auto i = first; i < last; ++i) function(i);
+      for (auto i = first; i < last && !is_interrupted; ++i) {
+        detail::check_interrupt();
+        function(i);
+      }
+    } catch (const Interruption&) {
+      if (!is_interrupted.exchange(true)) interruption = std::current_exception();
     } catch (...) {
       errors[first / grain] = std::current_exception();
     }
   });
+  if (interruption) std::rethrow_exception(interruption);
   for (const auto& error : errors) {
     if (error) std::rethrow_exception(error);
   }

@@ -61,16 +61,35 @@ class CudaBackend final : public Backend {
 
   std::optional<DlpackDevice> dlpack_device() const override { return {{kDLCUDA, context_.index}}; }
 
-  void wait_for_other_users() noexcept override {
+  void hand_over(ForeignStream stream) override {
+    const Session session(context_);
+    stream ? order(context_.stream.get(), handle_of(*stream)) : context_.finish();
+  }
+
+  void take_back(ForeignStream stream) noexcept override {
     try {
       const Session session(context_);
-      check(cudaDeviceSynchronize(), "waiting for another framework");
+      // A thread's own default stream is another one on each thread.
+      if (stream && handle_of(*stream) != cudaStreamPerThread) {
+        order(handle_of(*stream), context_.stream.get());
+      } else {
+        check(cudaDeviceSynchronize(), "waiting for another framework");
+      }
     } catch (const Error&) {
       return;  // A failed device fails its next call too, where that can be thrown.
     }
   }
 
  private:
+  static cudaStream_t handle_of(std::uintptr_t stream) {
+    return reinterpret_cast<cudaStream_t>(stream);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void order(cudaStream_t earlier, cudaStream_t later) const {
+    check(cudaEventRecord(mark_.get(), earlier), "marking a tensor for another framework");
+    check(cudaStreamWaitEvent(later, mark_.get()), "ordering another framework's stream");
+  }
+
   void copy(void* target, const void* source, std::size_t bytes) {
     const Session session(context_);
     check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, context_.stream.get()),
@@ -80,6 +99,7 @@ class CudaBackend final : public Backend {
 
   Context context_;
   Transfers transfers_;
+  Event mark_;
 };
 
 int parse_index(std::string_view text) {

@@ -17,6 +17,10 @@ inline unsigned blocks_for(std::int64_t count, std::int64_t per_block = block_th
   return static_cast<unsigned>(std::clamp<std::int64_t>(ceil_div(count, per_block), 1, most));
 }
 
+#ifdef __CUDACC__  // The tests' simulator has its own.
+extern __shared__ float dynamic_shared[];
+#endif
+
 struct Grid {
   dim3 blocks;
   dim3 threads = block_threads;

@@ -48,7 +48,6 @@ struct Program {
 /// Values live in shared memory, because registers cannot be indexed at run time.
 template <class Program>
 __global__ void map_kernel(const __grid_constant__ Program program) {
-  extern __shared__ float dynamic_shared[];
   const auto value = [&](int number, int k) -> float& {
     return dynamic_shared[(number * per_thread + k) * threads + threadIdx.x];
   };

@@ -3,6 +3,8 @@ import json
 import os
 import struct
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,20 @@ FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=ROOT / "build")
     parser.addoption("--full", action="store_true")
+
+
+def pytest_configure(config):
+    """For this process and those that it starts, `stoker` is the package in the build folder."""
+    package = str(config.getoption("--build").resolve() / "python")
+    sys.path.insert(0, package)
+    os.environ["PYTHONPATH"] = package
+
+
+def run_python(code, status=0, timeout=60, **options):
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    assert done.returncode == status, done.stderr
+    return done
 
 
 def pytest_runtest_setup(item):

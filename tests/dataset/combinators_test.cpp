@@ -122,7 +122,7 @@ TEST_CASE("concatenating matches fields and classes by name") {
   CHECK(both.classes() == std::vector<std::string>{"cat", "dog", "hen"});
   CHECK(read_labels(both) == Integers{0, 1, 1, 2, -1});
   CHECK(both.get_batch(Integers{3, 1})["x"].to_vector() == Floats{9, 1});
-  CHECK_ERROR(concatenate(pets, labelled({0})), "fields or planes differ");
+  CHECK_ERROR(concatenate(pets, labelled({0})), "fields or image options differ");
 
   const Dataset uneven =
       concatenate(from_tensors({{"x", zeros({1, 2})}}), from_tensors({{"x", ones({1, 5})}}));

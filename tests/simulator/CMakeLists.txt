@@ -5,7 +5,7 @@ file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/device/cuda/*.cu)
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/device/cuda/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
   LANGUAGE CXX
-  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/device_code.h;-fno-extern-tls-init;-Wno-unknown-pragmas;-Wno-shadow;-Wno-maybe-uninitialized")
+  COMPILE_OPTIONS "-include;${CMAKE_CURRENT_SOURCE_DIR}/device_code.h;-Wno-unknown-pragmas;-Wno-shadow;-Wno-maybe-uninitialized")
 
 add_library(simulated_cuda MODULE
   ${kernels} ${sources} cublas.cpp cudnn.cpp memory.cpp queues.cpp threads.cpp)

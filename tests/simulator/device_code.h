@@ -3,8 +3,8 @@
 /// Comes before each .cu file, and makes it plain C++ for the simulated GPU.
 
 // NOLINTBEGIN(readability-identifier-naming): the names are CUDA's.
-// A block's threads take turns on one thread of the host.
-#define __shared__ thread_local
+// One block runs at a time.
+#define __shared__ static
 #define __grid_constant__
 #define __launch_bounds__(threads)
 
@@ -39,8 +39,4 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
 }
 // NOLINTEND(readability-identifier-naming)
 
-namespace stoker::cuda {
-namespace {
-[[maybe_unused]] thread_local float dynamic_shared[simulator::most_shared_bytes / sizeof(float)];
-}
-}  // namespace stoker::cuda
+inline float dynamic_shared[simulator::most_shared_bytes / sizeof(float)];

@@ -1,0 +1,96 @@
+import sys
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+import torch
+from torch.utils import data
+
+from .._dataset import Dataset
+from ._datasets import Plan, Samples, plan_for
+from ._epoch import Epoch
+from ._transforms import Unknown, require
+
+T_co = TypeVar("T_co", covariant=True)
+
+SAMPLERS = (
+    data.SequentialSampler,
+    data.RandomSampler,
+    data.SubsetRandomSampler,
+    data.WeightedRandomSampler,
+    data.DistributedSampler,
+)
+
+
+@cache
+def say_once(line: str) -> None:
+    print("stoker.torch:", line, file=sys.stderr)
+
+
+class DataLoader(data.DataLoader[T_co]):
+    """`torch.utils.data.DataLoader`, with the same arguments, samplers and seeding.
+
+    Datasets and transforms that Stoker knows exactly are loaded by its own threads. Anything else is
+    PyTorch's, whole. It says once on standard error which it is, and why.
+
+    With a dataset of Stoker's own, it takes a `transform`, and gives the fields as a list.
+    """
+
+    __module__ = "stoker.torch"
+
+    def __init__(self, dataset: Any, *args: Any, transform: Any = None, **kwargs: Any) -> None:
+        if isinstance(dataset, Dataset):
+            dataset = Samples(dataset, transform)
+        elif transform is not None:
+            raise TypeError("transform is for a stoker.Dataset; give any other dataset its own")
+        super().__init__(dataset, *args, **kwargs)
+        self._given_up: str | None = None
+        self._seed: int | None = None
+
+    def why_not_native(self) -> str | None:
+        """The reason that the next pass would be left to PyTorch, or None."""
+        try:
+            self._plan()
+        except Unknown as reason:
+            return str(reason)
+        return None
+
+    def _plan(self) -> Plan:
+        """Made for each pass, since scripts change a dataset's transform and targets between them."""
+        require(
+            self._given_up is None,
+            f"too many batches failed natively, the last with: {self._given_up}",
+        )
+        plan = plan_for(self.dataset)
+        require(self.batch_sampler is not None, "batch_size is None")
+        require(
+            type(self.batch_sampler) is data.BatchSampler,
+            f"the batch sampler is a {type(self.batch_sampler).__name__}",
+        )
+        sampler = getattr(self.batch_sampler, "sampler", None)
+        require(type(sampler) in SAMPLERS, f"the sampler is a {type(sampler).__name__}")
+        require(self.collate_fn is data.default_collate, "it has a collate_fn")
+        require(self.worker_init_fn is None or self.num_workers == 0, "it has a worker_init_fn")
+        require(self.timeout == 0 or self.num_workers > 0, "it has a timeout and no workers")
+        return plan
+
+    def _give_up(self, reason: str) -> None:
+        self._given_up = reason
+        say_once(f"PyTorch's own loader takes over, since {self.why_not_native()}")
+
+    def __iter__(self) -> Iterator[Any]:
+        try:
+            plan = self._plan()
+        except Unknown as reason:
+            say_once(f"using PyTorch's own loader, since {reason}")
+            batches: Iterator[Any] = super().__iter__()
+            return batches
+        say_once(
+            f"loading {plan.name} natively, since the dataset, its transforms and the sampler are all known"
+        )
+        # PyTorch draws one seed for each set of workers that it starts.
+        if self._seed is None or not self.persistent_workers:
+            self._seed = int(torch.empty((), dtype=torch.int64).random_(generator=self.generator))
+        else:
+            self._seed += 1
+        return Epoch(self, plan, self._seed, self._give_up)

@@ -1,0 +1,153 @@
+#include <stoker/dataset/arrow/cells.h>
+#include <stoker/device/internal/fail.h>
+#include <stoker/device/kernels/convert.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+namespace stoker::arrow {
+
+using Kind = Type::Kind;
+
+Type::Type(const ArrowSchema& schema)
+    : name(schema.name != nullptr ? schema.name : ""), format(schema.format) {
+  using enum DType;
+  // Dates, times and durations count their own unit.
+  static const auto& numbers = *new std::map<std::string, DType>{
+      {"b", Bool},    {"C", UInt8},   {"c", Int8},    {"S", UInt16},  {"s", Int16},
+      {"I", UInt32},  {"i", Int32},   {"l", Int64},   {"e", Float16}, {"f", Float32},
+      {"g", Float64}, {"tdD", Int32}, {"tts", Int32}, {"ttm", Int32}};
+  static const auto& others = *new std::map<std::string, std::pair<Kind, int>>{
+      {"u", {Kind::Text, 4}},  {"U", {Kind::Text, 8}},  {"vu", {Kind::Text, 0}},
+      {"z", {Kind::Bytes, 4}}, {"Z", {Kind::Bytes, 8}}, {"vz", {Kind::Bytes, 0}},
+      {"+l", {Kind::List, 4}}, {"+L", {Kind::List, 8}}, {"+s", {Kind::Struct, 0}}};
+  if (numbers.contains(format) || (format.starts_with('t') && !format.starts_with("ti"))) {
+    kind = schema.dictionary != nullptr ? Kind::Dictionary : Kind::Number;
+    dtype = numbers.contains(format) ? numbers.at(format) : Int64;
+  } else if (others.contains(format)) {
+    std::tie(kind, offset_bytes) = others.at(format);
+  } else if (format.starts_with("+w:")) {
+    kind = Kind::List;
+    fixed_size = std::stoll(format.substr(3));
+  }
+  if (schema.dictionary != nullptr) children.emplace_back(*schema.dictionary);
+  for (std::int64_t i = 0; i < schema.n_children; ++i) children.emplace_back(*schema.children[i]);
+}
+
+bool Type::is_numeric() const {
+  return kind == Kind::List || kind == Kind::Dictionary ? children[0].is_numeric()
+                                                        : kind == Kind::Number;
+}
+
+bool Type::holds_files() const {
+  return kind == Kind::Bytes || (kind == Kind::Struct && children.size() == 2 &&
+                                 children[0].name == "bytes" && children[1].name == "path");
+}
+
+bool Type::holds_text() const {
+  return kind == Kind::Dictionary ? children[0].holds_text() : kind == Kind::Text;
+}
+
+DType Type::element_type() const {
+  return kind == Kind::Number ? dtype : children[0].element_type();
+}
+
+bool Cell::is_null() const {
+  // An array of Arrow's type for nothing but nulls has no buffers.
+  return array_->null_count != 0 &&
+         (type_->format == "n" || (array_->buffers[0] != nullptr && !bit(0)));
+}
+
+Cell Cell::resolved() const {
+  if (type_->kind != Kind::Dictionary || is_null()) return *this;
+  const auto index = visit_dtype(
+      type_->dtype, [&]<class T>(T) { return kernels::convert<std::int64_t>(buffer<T>(1)[at_]); });
+  return {type_->children[0], *array_->dictionary, index};
+}
+
+Cell Cell::required() const {
+  const Cell value = resolved();
+  if (value.is_null()) fail("it is null");
+  return value;
+}
+
+std::pair<std::int64_t, std::int64_t> Cell::extent() const {
+  const auto between = [](const auto* offsets) {
+    return std::pair<std::int64_t, std::int64_t>(offsets[0], offsets[1] - offsets[0]);
+  };
+  if (type_->offset_bytes == 0) return {at_ * type_->fixed_size, type_->fixed_size};
+  return type_->offset_bytes == 4 ? between(buffer<std::int32_t>(1) + at_)
+                                  : between(buffer<std::int64_t>(1) + at_);
+}
+
+std::string_view Cell::text() const {
+  const Cell value = required();
+  if (value.type_->offset_bytes != 0) {
+    const auto [first, count] = value.extent();
+    return {value.buffer<char>(2) + first, static_cast<std::size_t>(count)};
+  }
+  // A view is a length and then up to 12 bytes, or else a prefix, a buffer and an offset.
+  const auto* view = value.buffer<std::int32_t>(1) + 4 * value.at_;
+  return {view[0] <= 12 ? reinterpret_cast<const char*>(view + 1)
+                        : value.buffer<char>(2 + view[2]) + view[3],
+          static_cast<std::size_t>(view[0])};
+}
+
+std::pair<std::string_view, bool> Cell::file() const {
+  if (type_->kind != Kind::Struct) return {text(), type_->kind == Kind::Bytes};
+  const bool has_bytes = !required().member(0).is_null();
+  return {member(has_bytes ? 0 : 1).text(), has_bytes};
+}
+
+Shape Cell::shape() const {
+  Shape shape;
+  Cell cell = *this;
+  bool has_items = true;
+  for (const Type* level = type_; level->kind == Kind::List; level = level->children.data()) {
+    const auto [first, count] =
+        has_items ? cell.required().extent() : std::pair(0L, level->fixed_size);
+    shape.push_back(count);
+    has_items &= count > 0;
+    if (has_items) cell = cell.item(first);
+  }
+  return shape;
+}
+
+const std::byte* Cell::in_place(const Shape& shape) const {
+  Cell cell = *this;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const bool is_regular =
+        axis == 0 ? !is_null() : cell.type_->offset_bytes == 0 && cell.array_->null_count == 0;
+    if (!is_regular || shape[axis] == 0 || cell.extent().second != shape[axis]) return nullptr;
+    cell = cell.item(cell.extent().first);
+  }
+  const Type& type = *cell.type_;
+  if (type.kind != Kind::Number || type.dtype == DType::Bool || cell.array_->null_count != 0)
+    return nullptr;
+  return cell.buffer<std::byte>(1) + cell.at_ * size_of(type.dtype);
+}
+
+std::byte* Cell::copy_to(std::byte* target, const Shape& shape, int axis) const {
+  if (type_->kind == Kind::List) {
+    const auto [first, count] = required().extent();
+    if (count != shape[axis]) fail("its lists have {} and {} items", shape[axis], count);
+    for (std::int64_t i = 0; i < count; ++i)
+      target = item(first + i).copy_to(target, shape, axis + 1);
+    return target;
+  }
+  const DType dtype = type_->element_type();
+  visit_dtype(dtype, [&]<class T>(T value) {
+    if (is_floating(dtype) && resolved().is_null()) {
+      value = kernels::convert<T>(NAN);
+    } else if (const Cell cell = required(); dtype == DType::Bool) {
+      value = kernels::convert<T>(cell.bit(1));
+    } else {
+      std::memcpy(&value, cell.buffer<std::byte>(1) + cell.at_ * sizeof(T), sizeof(T));
+    }
+    std::memcpy(target, &value, sizeof(T));
+  });
+  return target + size_of(dtype);
+}
+
+}  // namespace stoker::arrow
