@@ -1,6 +1,6 @@
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/internal/digest.h>
-#include <stoker/dataset/internal/scratch.h>
+#include <stoker/device/cpu/kernels.h>
 #include <stoker/device/cpu/runs.h>
 #include <stoker/tensor/internal/state.h>
 
@@ -60,16 +60,16 @@ class TensorSource final : public Source {
     const Layout& layout = columns_[field].layout();
     const Layout sample = layout.part(1, layout.shape.rank());
     const kernels::Strided strided(sample);
-    const Scratch scratch;
+    const cpu::Scratch<std::byte> room(sample.count() * size_of(layout.dtype));
     visit_dtype(layout.dtype, [&]<class T>(T) {
       const auto* first =
           reinterpret_cast<const T*>(columns_[field].state()->storage->buffer->address) +
           layout.offset;
-      T* values = Scratch::take<T>(sample.count());
+      T* values = reinterpret_cast<T*>(room.data());
       for (std::size_t row = 0; row < indices.size(); ++row) {
         cpu::load_runs(first + indices[row] * layout.strides[0], strided, 0, sample.count(),
                        values);
-        sink.put(field, row, reinterpret_cast<const std::byte*>(values));
+        sink.put(field, row, room.data());
       }
     });
   }

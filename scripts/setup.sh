@@ -78,14 +78,13 @@ install_python_tools() {
   cp "$wanted" "$installed"
 }
 
-# PyTorch, torchvision and oneDNN 3 from conda-forge, and the other frameworks from PyPI, for the Python
-# that the package is built for. Without micromamba, the tests that need them are skipped.
+# PyTorch, torchvision and oneDNN 3 from conda-forge, and beside them the other frameworks and the
+# wheel. Without micromamba, the tests that need them are skipped.
 install_peers() {
   command -v micromamba >/dev/null || return 0
-  local python=$("$root/.venv/bin/python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-  install_from_conda pytorch python="$python" 'pytorch=2.13=cpu_mkl*' 'torchvision=0.28=cpu*' numpy safetensors pip
+  install_from_conda pytorch python=3.11 'pytorch=2.13=cpu_mkl*' 'torchvision=0.28=cpu*' numpy safetensors pip
   "$root/build/peers/pytorch/bin/pip" install --quiet --disable-pip-version-check --root-user-action=ignore \
-    -r "$root/tests/frameworks.txt"
+    -r "$root/tests/frameworks.txt" "$root" --config-settings build-dir=build/wheel
   install_from_conda onednn 'onednn=3.*=omp*'
 }
 

@@ -5,6 +5,7 @@ on the CPU. Run it with a Python that has that loader.
 """
 
 import argparse
+import importlib
 import itertools
 import json
 import os
@@ -196,6 +197,28 @@ def pytorch_device(job: Job, setting: str) -> Iterator[Any]:
             yield torch.addcmul(shift, there, scale), labels.to(setting, non_blocking=True)
 
 
+def image_folder_script(job: Job, setting: str) -> Iterable[Any]:
+    """As most people write it. `setting` is the module that DataLoader is imported from."""
+    from torchvision import datasets, transforms
+
+    steps = [transforms.RandomResizedCrop(job.size), transforms.RandomHorizontalFlip()]
+    steps += [transforms.ToTensor(), transforms.Normalize(MEAN / 255, DEVIATION / 255)]
+    images = datasets.ImageFolder(job.folder, transforms.Compose(steps))
+    loader: Iterable[Any] = importlib.import_module(setting).DataLoader(
+        images, BATCH, shuffle=True, drop_last=True, num_workers=CORES
+    )
+    return loader
+
+
+def stoker_in_python(job: Job, setting: Any) -> Iterable[Any]:
+    import stoker
+
+    transform = f"random_resized_crop={job.size},flip,normalize"
+    return stoker.DataLoader(
+        job.folder, BATCH, True, drop_last=True, transform=transform, framework=setting
+    )
+
+
 def ffcv(job: Job, setting: str) -> Iterable[Any]:
     """On its own format: JPEGs of quality 90, with a longer side of at most 256."""
     from ffcv import fields, loader, transforms, writer
@@ -231,6 +254,8 @@ PEERS: dict[str, tuple[Callable[[Job, str], Iterable[Any]], list[str]]] = {
     "mlx-data": (mlx_data, ["1", "2"]),
     "pytorch": (pytorch, ["torchvision", "pillow"]),
     "pytorch-device": (pytorch_device, ["cpu"]),
+    "script": (image_folder_script, ["torch.utils.data", "stoker.torch"]),
+    "stoker": (stoker_in_python, ["numpy", "torch"]),
     "ffcv": (ffcv, ["float32", "uint8"]),
 }
 

@@ -6,7 +6,6 @@ once for all rounds.
 
 import argparse
 import gzip
-
 import math
 import sys
 import time

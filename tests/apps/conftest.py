@@ -17,10 +17,13 @@ FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=ROOT / "build")
     parser.addoption("--full", action="store_true")
+    parser.addoption("--installed", action="store_true", help="import stoker as pip installed it")
 
 
 def pytest_configure(config):
     """For this process and those that it starts, `stoker` is the package in the build folder."""
+    if config.getoption("--installed"):
+        return
     package = str(config.getoption("--build").resolve() / "python")
     sys.path.insert(0, package)
     os.environ["PYTHONPATH"] = package

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from conftest import run_python
 from safetensors.numpy import load_file
 
 
@@ -105,3 +106,33 @@ def test_bf16_trains_as_well_and_keeps_float32_weights(stoker, toy, model):
     assert (weights.view("uint32") & 0xFFFF != 0).mean() > 0.99
     evaluated = stoker.json("eval", "run", "toy", "--precision", "bf16")
     assert evaluated["loss"] == pytest.approx(narrow[-1]["val_loss"], rel=1e-4)
+
+
+def test_dlpack_batches_are_safe_on_the_consumers_stream(simulated, build):
+    """The consumer queues a read of each batch and drops it at once, as a training loop does."""
+    if not (build / "python").exists():
+        pytest.skip("needs a build with STOKER_BUILD_PYTHON")
+    code = f"""
+    import ctypes as c, numpy as np, stoker
+
+    rows = np.arange(4000, dtype=np.float32).reshape(-1, 1, 2, 2)
+    options = dict(batch_size=10, shuffle=True, transform="normalize")
+    cuda = c.CDLL("{build}/simulator/libstoker_cuda.so")
+    pointer_in = c.pythonapi.PyCapsule_GetPointer
+    pointer_in.argtypes, pointer_in.restype = (c.py_object, c.c_char_p), c.POINTER(c.c_void_p)
+    stream = c.c_void_p()
+    cuda.cudaStreamCreateWithFlags(c.byref(stream), 0)
+    expected = [batch["image"] for batch in stoker.DataLoader(dict(image=rows), **options)]
+    copies = np.zeros_like(expected)
+    for copy, batch in zip(copies, stoker.DataLoader(dict(image=rows), device="cuda", **options)):
+        assert batch["image"].__dlpack_device__() == (2, 0)
+        capsule = batch["image"].__dlpack__(stream=stream.value)
+        data = c.c_void_p(pointer_in(capsule, b"dltensor")[0])
+        target = c.c_void_p(copy.ctypes.data)
+        assert cuda.cudaMemcpyAsync(target, data, c.c_size_t(160), 2, stream) == 0
+        del capsule
+    cuda.cudaStreamSynchronize(stream)
+    assert np.array_equal(copies, expected)
+    assert np.array_equal(batch["image"].numpy(), expected[-1])
+    """
+    run_python(code, env=simulated.environment)

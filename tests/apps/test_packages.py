@@ -60,8 +60,8 @@ def test_an_installed_copy_works_away_from_the_checkout(kind, build, tmp_path):
                 assert "." not in name or (prefix / "include" / name).exists(), (header, name)
 
 
-def test_fetch_content_from_a_git_url(tmp_path):
-    origin = tmp_path / "origin"
+def committed_copy(origin):
+    """A repository with the working tree as its one commit."""
     files = call("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in files.splitlines():
         (origin / name).parent.mkdir(parents=True, exist_ok=True)
@@ -69,6 +69,11 @@ def test_fetch_content_from_a_git_url(tmp_path):
     identity = ("-c", "user.name=test", "-c", "user.email=test@localhost")
     for words in (("init", "-b", "main"), ("add", "."), (*identity, "commit", "-m", "All")):
         call("git", *words, cwd=origin)
+    return origin
+
+
+def test_fetch_content_from_a_git_url(tmp_path):
+    origin = committed_copy(tmp_path / "origin")
     build_and_run_the_example(
         tmp_path / "mine",
         "include(FetchContent)\n"

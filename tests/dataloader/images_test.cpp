@@ -81,6 +81,53 @@ DEVICE_TEST("the type and the layout are the same on a device") {
   }
 }
 
+TEST_CASE("a batcher gets the samples that would be stacked, and a generator of the batch's own") {
+  const Threads one(1);
+  const Dataset photos = album(10);
+  const auto batcher = [](const std::vector<Record>& samples, Random& random) {
+    std::vector<Tensor> images(samples.size());
+    std::ranges::transform(samples, images.begin(), [](const Record& s) { return s["image"]; });
+    return std::pair(stack(images).to_vector(), random.bits());
+  };
+  LoaderOptions options{.batch_size = 4,
+                        .shuffle = true,
+                        .workers = 0,
+                        .transform = {RandomResizedCrop{6}, Normalize{}}};
+  DataLoader stacking(photos, options);
+  DataLoader files(photos, batcher, options);
+  options.workers = 3;
+  DataLoader decoded(Made{10, [&](auto i) { return photos.get(i); }}, batcher, options);
+  std::set<std::uint64_t> draws;
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    const auto expected = batches_of(stacking);
+    const auto own = batches_of(decoded);
+    const auto others = batches_of(files);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      CHECK(others[i].first == expected[i]["image"].to_vector());
+      CHECK(own[i].second == others[i].second);
+      CHECK(own[i].first.size() == others[i].first.size());
+      draws.insert(own[i].second);
+    }
+  }
+  CHECK(draws.size() == 6);
+  CHECK_ERROR(DataLoader(photos, batcher, {.transform = {MixUp{}}}), "take no batcher");
+}
+
+TEST_CASE("strided tensors are shared, and transformed as their copies are") {
+  const Threads one(1);
+  Random random(1);
+  const Tensor images =
+      uniform({9, 5, 7, 3}, 0, 255, random).to(DType::UInt8).permute({0, 3, 1, 2}).slice(0, 1);
+  const Dataset shared = from_tensors({{"image", images}});
+  images[2].fill(9);
+  for (const auto& transform : {Transforms{}, Transforms{PaddedCrop{4}}}) {
+    DataLoader view(shared, {.transform = transform});
+    DataLoader copy(from_tensors({{"image", images.contiguous()}}), {.transform = transform});
+    CHECK(epoch_values(view) == epoch_values(copy));
+    CHECK(view.state() == copy.state());
+  }
+}
+
 TEST_CASE("a sample's draws do not depend on the batch size") {
   const Threads one(1);
   const auto images = [](std::int64_t batch_size) {

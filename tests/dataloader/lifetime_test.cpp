@@ -272,5 +272,38 @@ TEST_CASE("a loader that could make no batch says why") {
   CHECK_ERROR(DataLoader(Numbers{3}, {.transform = {Normalize{}}}), "do that work in the batcher");
 }
 
+TEST_CASE("an interrupt check ends a wait, and an interruption is never skipped") {
+  struct Stuck {
+    static std::int64_t size() { return 4; }
+    static std::int64_t get(std::int64_t index, const std::stop_token& stop) {
+      wait_for(stop);
+      return index;
+    }
+  };
+  DataLoader stuck(Stuck{}, {.workers = 1});
+  set_interrupt_check([] { throw Interruption("enough"); });
+  CHECK_ERROR(stuck.begin(), "enough");
+  set_interrupt_check(nullptr);
+  DataLoader leaving(Numbers{100,
+                             [](auto index) {
+                               if (index == 7) throw Interruption("goodbye");
+                             }},
+                     {.on_error = OnError::Skip});
+  CHECK(error_of([&] { leaving.begin(); }) == "goodbye");
+}
+
+TEST_CASE("a dataset's hold is taken once for each run of samples") {
+  struct Locked {
+    std::shared_ptr<int> holds = std::make_shared<int>();
+
+    static std::int64_t size() { return 12; }
+    std::shared_ptr<int> hold() const { return ++*holds, holds; }
+    std::int64_t get(std::int64_t /*index*/) const { return holds.use_count() > 2 ? *holds : 0; }
+  };
+  const Locked dataset;
+  DataLoader loader(dataset, {.batch_size = 4, .workers = 0});
+  CHECK(next_epoch(loader) == Integers{1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3});
+}
+
 }  // namespace
 }  // namespace stoker::test

@@ -15,7 +15,7 @@ Convert = Callable[[Tensor], Any] | None  # None is for NumPy.
 
 
 class Batch(dict[str, Any]):
-    """Arrays by field name, each with a first axis of samples. It is yours to keep and to change."""
+    """Arrays by field name, each with a first axis of samples. It is yours to keep and change."""
 
     __module__ = "stoker"
     _indices = b""

@@ -17,7 +17,9 @@ def as_records(datasets: Sequence[Dataset]) -> tuple[list[_native.Records], obje
 
 
 def join(datasets: Sequence[Dataset], needs_fields: bool) -> tuple[Dataset, Any]:
-    """Also gives the native parts. Python's own samples stay as they are, if all are numbered alike."""
+    """Also gives the native parts. Python's own samples stay as they are, if all are numbered
+    alike.
+    """
     objects = [d._native for d in datasets if isinstance(d._native, _native.Objects)]
     alike = all(
         (d.classes, d._names) == (datasets[0].classes, datasets[0]._names) for d in datasets
@@ -29,7 +31,9 @@ def join(datasets: Sequence[Dataset], needs_fields: bool) -> tuple[Dataset, Any]
 
 
 def concatenate(datasets: Sequence[Any]) -> Dataset:
-    """One after another. Fields are matched by name, and labels are renumbered if the classes differ."""
+    """One after another. Fields are matched by name, and labels are renumbered if the classes
+    differ.
+    """
     return join([as_dataset(dataset) for dataset in datasets], needs_fields=False)[0]
 
 
@@ -41,7 +45,9 @@ def zip(*datasets: Any) -> Dataset:
 
 @dataclass(frozen=True)
 class Mixture:
-    """Datasets end to end, and the order in which they take turns. A loader takes it as its dataset."""
+    """Datasets end to end, and the order in which they take turns. A loader takes it as its
+    dataset.
+    """
 
     dataset: Dataset
     _order: _native.Sampler
@@ -57,8 +63,8 @@ def mix(
 ) -> Mixture:
     """Takes from each dataset in proportion to its weight, evenly throughout an epoch of `samples`.
 
-    Each is read in a shuffled order, and in a new one whenever it is spent. By tokens, a sample counts
-    as the length of these `fields`, as in `Sequences`.
+    Each is read in a shuffled order, and in a new one whenever it is spent. By tokens, a sample
+    counts as the length of these `fields`, as in `Sequences`.
     """
     unit = choice(_native.MixBy, "by", by)
     dataset, parts = join(

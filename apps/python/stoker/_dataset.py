@@ -80,8 +80,8 @@ class Dataset:
         return map(self._native.get, range(len(self)))
 
     def __repr__(self) -> str:
-        is_named = isinstance(self._native, _native.Records)
-        return f"<Dataset of {len(self):,} samples{': ' + ', '.join(map(repr, self.fields)) if is_named else ''}>"
+        fields = self.fields if isinstance(self._native, _native.Records) else ["Python objects"]
+        return f"<Dataset of {len(self):,} samples: {', '.join(map(str, fields))}>"
 
     def __reduce__(self) -> str:
         raise TypeError("a stoker.Dataset cannot be pickled; open it again in each process")
@@ -106,8 +106,7 @@ class Dataset:
     def labels(self) -> np.ndarray:
         """The `label` of every sample. No image file is read for it."""
         records, _, _keep = self._records()
-        labels: np.ndarray = records.labels()
-        return labels
+        return np.asarray(records.labels())
 
     def select(self, indices: Iterable[int]) -> "Dataset":
         """The samples at `indices`, in that order."""
@@ -117,8 +116,8 @@ class Dataset:
         return self._derived(self._native.repeat(times))
 
     def map(self, function: Callable[[Any], Any]) -> "Dataset":
-        """`function(sample)` in place of each sample, whose image files it gets decoded. Workers call
-        it at the same time. For random changes use a transform, which has a generator.
+        """`function(sample)` in place of each sample, whose image files it gets decoded. Workers
+        call it at the same time. For random changes use a transform, which has a generator.
         """
         native = (
             self._native.to_objects() if isinstance(self._native, _native.Records) else self._native
@@ -132,7 +131,9 @@ class Dataset:
     def filter(
         self, predicate: Callable[[Any], object], fields: Sequence[str] | None = None
     ) -> "Dataset":
-        """The samples that `predicate` is true of. It reads them all now: with `fields`, only those."""
+        """The samples that `predicate` is true of. It reads them all now: with `fields`, only
+        those.
+        """
 
         def keeps(sample: Any) -> bool:
             return bool(predicate(sample))
@@ -145,7 +146,9 @@ class Dataset:
         return self._from_records(lambda records: records.keep_fields(names))
 
     def sliding_windows(self, length: int, step: int = 1) -> "Dataset":
-        """Every run of `length` samples that starts at a multiple of `step`, stacked field by field."""
+        """Every run of `length` samples that starts at a multiple of `step`, stacked field by
+        field.
+        """
         return self._from_records(lambda records: records.sliding_windows(length, step))
 
     def random_split(self, shares: Sequence[float], seed: int = 0) -> list["Dataset"]:

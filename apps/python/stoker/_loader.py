@@ -37,20 +37,21 @@ class DataLoader:
             them; a table; anything with `__len__` and `__getitem__`; or any iterable.
         batch_size: For one rank, unless `batch_is_global`.
         shuffle: A new order for each epoch, given by `seed` and the epoch's number alone.
-        num_workers: Threads that make batches, or 0 for the caller's own. By default they follow the
-            load. No batch depends on it.
+        num_workers: Threads that make batches, or 0 for the caller's own. By default they follow
+            the load. No batch depends on it.
         transform: See `stoker.transforms`. A function gets a dict of NumPy arrays, and the sample's
             own generator if it has a parameter `rng`. Workers call it at the same time.
         collate_fn: Makes a batch of any kind from a list of samples, and may take an `rng` too.
-        framework: Whose arrays a batch holds. None is copied. By default they are NumPy's on the CPU,
-            and elsewhere `stoker.Tensor`s, for any `from_dlpack`.
+        framework: Whose arrays a batch holds. None is copied. By default they are NumPy's on the
+            CPU, and elsewhere `stoker.Tensor`s, for any `from_dlpack`.
         device: "cpu", "cuda" or "cuda:N".
         sampler: One of Stoker's, an iterable of indices, or a function of the epoch that gives one.
         sequences: How samples of different lengths are padded, grouped or packed.
         rank, world_size: Give both to load this process's share of each step.
-        mode: "train" gives all ranks equal steps and replaces a skipped sample; "eval" never repeats
-            one. By default it is "train" with `shuffle` or a sampler.
-        on_error: "skip" passes over bad samples, up to `max_bad_share`, and tells `on_skip` of each.
+        mode: "train" gives all ranks equal steps and replaces a skipped sample; "eval" never
+            repeats one. By default it is "train" with `shuffle` or a sampler.
+        on_error: "skip" passes over bad samples, up to `max_bad_share`, and tells `on_skip` of
+            each.
         timeout: The seconds after which a wait for a batch is a `TimeoutError`.
         views: Independently transformed copies of each image.
         shuffle_buffer: The samples that a stream is shuffled among.
@@ -118,7 +119,7 @@ class DataLoader:
             mode=choice(_native.Mode, "mode", mode),
             on_error=choice(_native.OnError, "on_error", on_error),
             max_bad_share=max_bad_share,
-            timeout=timeout and float(timeout),
+            timeout=float(timeout or 0),
             views=views,
             shuffle_buffer=shuffle_buffer,
             cache_bytes=cache_bytes,

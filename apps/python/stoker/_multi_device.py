@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, Literal
 
 from . import _native
@@ -12,11 +13,12 @@ class MultiDeviceIterator:
     """One pipeline that feeds several devices: batch i of an epoch goes to device i mod D.
 
     It reads as `loader` would from its next pass on, and leaves `loader` as it is. Any thread may
-    call any method. Iterating gives a list with a batch for each device, and then moves on to the next
-    epoch.
+    call any method. Iterating gives a list with a batch for each device, and then moves on to the
+    next epoch.
 
     Args:
-        host_buffer, device_prefetch: The most batches that wait for each device on the host, and on it.
+        host_buffer, device_prefetch: The most batches that wait for each device on the host, and on
+            it.
         tail: What becomes of a short last round. By default it is repeated in training, and kept in
             evaluation.
         timeout: The seconds after which a device that holds up the others is a `TimeoutError`.
@@ -45,7 +47,7 @@ class MultiDeviceIterator:
             host_buffer,
             device_prefetch,
             choice(_native.Tail, "tail", tail),
-            float(timeout),
+            timedelta(seconds=timeout),
         )
 
     def next(self, shard: int) -> Any:

@@ -25,8 +25,8 @@ def as_array(value: Any, name: str) -> np.ndarray:
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind not in "biuf" or size > 8 or (kind, size) == ("u", 8):
         raise Error(
-            f"the field '{name}' holds {type(value).__name__} of {array.dtype}, which no tensor can; "
-            "convert it, leave it out, or give a collate_fn and no transform"
+            f"the field '{name}' holds {type(value).__name__} of {array.dtype}, which no tensor "
+            "can; convert it, leave it out, or give a collate_fn and no transform"
         )
     if (
         not array.dtype.isnative
@@ -38,7 +38,9 @@ def as_array(value: Any, name: str) -> np.ndarray:
 
 
 def as_field(name: str, value: Any) -> np.ndarray | bytes | str:
-    """An array, a file's bytes, or its path. The native side asks for all but plain numbers and arrays."""
+    """An array, a file's bytes, or its path. The native side asks for all but plain numbers and
+    arrays.
+    """
     if isinstance(value, FILES) and name in PICTURES:
         return bytes(value) if isinstance(value, bytes | bytearray) else os.fsdecode(value)
     if is_pillow_image(value):

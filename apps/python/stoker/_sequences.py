@@ -16,12 +16,15 @@ def sequence_fields(fields: Padding) -> list[_native.SequenceField]:
 
 @dataclass(frozen=True)
 class Sequences:
-    """How samples of different lengths become batches. A padded field `x` comes with `x_lengths` and
-    `x_mask`. Each of `sort_by_length`, `buckets`, `token_budget` and `pack_length` groups like lengths.
+    """How samples of different lengths become batches. A padded field `x` comes with `x_lengths`
+    and `x_mask`. Each of `sort_by_length`, `buckets`, `token_budget` and `pack_length` groups like
+    lengths.
     """
 
     fields: Padding = ()
-    """Names, or a dict of each one's padding. By default the one field that has an axis and is no image."""
+    """Names, or a dict of each one's padding. By default the one field that has an axis and is no
+    image.
+    """
     _: KW_ONLY
     max_length: int = 0
     """If not 0, longer samples lose their ends."""

@@ -5,7 +5,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from . import _native
 from ._dataset import Dataset
@@ -93,7 +93,7 @@ def from_arrow(
 class Turn:
     """The one lock for an object, however many datasets are made of it."""
 
-    by_id: "weakref.WeakValueDictionary[int, Turn]" = weakref.WeakValueDictionary()
+    by_id: ClassVar["weakref.WeakValueDictionary[int, Turn]"] = weakref.WeakValueDictionary()
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -122,9 +122,9 @@ def from_object(
     """A dataset of anything with `__len__` and `__getitem__`.
 
     One thread at a time calls it, unless `thread_safe` or its attribute of that name is true. A
-    sample is a dict, a tuple whose parts have these `names`, or one value. Its `image` and `mask` may
-    be a file's path or bytes, which workers decode to these `channels` and `depth`. `lengths` spares
-    reading sequences to group them. A loader's state is refused over another `fingerprint`.
+    sample is a dict, a tuple whose parts have these `names`, or one value. Its `image` and `mask`
+    may be a file's path or bytes, which workers decode to these `channels` and `depth`. `lengths`
+    spares reading sequences to group them. A loader's state is refused over another `fingerprint`.
     """
     turn = Turn.by_id.setdefault(id(source), Turn())
     is_shared = (

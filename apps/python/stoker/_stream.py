@@ -49,8 +49,8 @@ def stream(
 ) -> Stream:
     """A stream of an iterable, or of what a function gives for each epoch's number.
 
-    An iterator, such as a generator, serves one pass, and a second is an error. One thread at a time
-    advances it. The other arguments are as for `from_object`.
+    An iterator, such as a generator, serves one pass, and a second is an error. One thread at a
+    time advances it. The other arguments are as for `from_object`.
     """
 
     def start(epoch: int) -> Iterator[Any]:

@@ -1,8 +1,8 @@
 """Image transforms, which mean what torchvision's do.
 
-A loader takes text such as "random_resized_crop=224,flip,normalize", one of these objects, a function
-of your own, or a list of any of them. They work on the field `image`, and those that move pixels take
-`mask`, `boxes` and `keypoints` along.
+A loader takes text such as "random_resized_crop=224,flip,normalize", one of these objects, a
+function of your own, or a list of any of them. They work on the field `image`, and those that move
+pixels take `mask`, `boxes` and `keypoints` along.
 """
 
 import re
@@ -157,8 +157,8 @@ class TrivialAugment(Transform):
 
 @dataclass(frozen=True)
 class Normalize(Transform):
-    """To float32: integers are scaled to 0..1, and then each channel becomes (x - mean) / deviation.
-    By default those are ImageNet's.
+    """To float32: integers are scaled to 0..1, and then each channel becomes (x - mean) /
+    deviation. By default those are ImageNet's.
     """
 
     mean: float | Sequence[float] = ()
@@ -223,7 +223,8 @@ def own_step(function: Callable[..., Any]) -> Callable[[dict[str, Any], int], di
         result = call(sample, seed)
         if result is not None and not isinstance(result, Mapping):
             raise Error(
-                f"a transform gave a {type(result).__name__}; it must give the dict of fields, or change it in place"
+                f"a transform gave a {type(result).__name__}; it must give the dict of fields, "
+                "or change it in place"
             )
         return sample if result is None else dict(result)
 

@@ -1,9 +1,9 @@
 """The datasets that are known exactly, each as a way to load a run of its indices natively."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
-import os
 
 import numpy as np
 import torch
@@ -59,7 +59,7 @@ class Plan:
 
 
 class Samples(data.Dataset[Any]):
-    """Stoker's own dataset with its transforms, as PyTorch's loader can read it: in tuples of tensors."""
+    """Stoker's own dataset and transforms, as PyTorch's loader reads: in tuples of tensors."""
 
     def __init__(self, dataset: Dataset, transform: Any) -> None:
         self.source = dataset

@@ -121,7 +121,7 @@ class Batches:
     def by_pytorch(self, lists: Iterator[list[int]], workers: int) -> Iterator[Any]:
         generator = torch.Generator().manual_seed(int(self.seeds.spawn(1)[0].generate_state(1)[0]))
         context = self.loader.multiprocessing_context if workers else None
-        return iter(
+        yield from (
             data.DataLoader(
                 self.loader.dataset,
                 batch_sampler=lists,

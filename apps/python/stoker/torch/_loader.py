@@ -30,8 +30,8 @@ def say_once(line: str) -> None:
 class DataLoader(data.DataLoader[T_co]):
     """`torch.utils.data.DataLoader`, with the same arguments, samplers and seeding.
 
-    Datasets and transforms that Stoker knows exactly are loaded by its own threads. Anything else is
-    PyTorch's, whole. It says once on standard error which it is, and why.
+    Datasets and transforms that Stoker knows exactly are loaded by its own threads. Anything else
+    is PyTorch's, whole. It says once on standard error which it is, and why.
 
     With a dataset of Stoker's own, it takes a `transform`, and gives the fields as a list.
     """
@@ -56,7 +56,7 @@ class DataLoader(data.DataLoader[T_co]):
         return None
 
     def _plan(self) -> Plan:
-        """Made for each pass, since scripts change a dataset's transform and targets between them."""
+        """Made for each pass, since scripts change transforms and targets between them."""
         require(
             self._given_up is None,
             f"too many batches failed natively, the last with: {self._given_up}",
@@ -86,7 +86,7 @@ class DataLoader(data.DataLoader[T_co]):
             batches: Iterator[Any] = super().__iter__()
             return batches
         say_once(
-            f"loading {plan.name} natively, since the dataset, its transforms and the sampler are all known"
+            f"loading {plan.name} natively, since it, its transforms and its sampler are known"
         )
         # PyTorch draws one seed for each set of workers that it starts.
         if self._seed is None or not self.persistent_workers:

@@ -93,11 +93,11 @@ def affine(step: Any, pixels: Pixels) -> ours.Transform:
     across, down = step.translate or (0, 0)
     require(step.center is None and across == down, "a center or unequal shifts")
     require_black_fill(step)
-    scale = tuple(step.scale or (1, 1))
+    least, most = step.scale or (1, 1)
     return ours.Affine(
         either_way(step.degrees),
         across,
-        scale,
+        (least, most),
         either_way(step.shear),
         interpolation_of(step, pixels, False),
     )
