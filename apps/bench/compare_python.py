@@ -6,7 +6,9 @@ Run it with a Python that has Stoker, torchvision and PyArrow. compare_images.py
 import argparse
 import gzip
 import itertools
+import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +18,7 @@ from typing import Any
 import numpy as np
 import pyarrow
 import torch
+from compare import PEER_ENVIRONMENT
 from pytorch_peer import BATCH, DEVIATION, MEAN, normalize
 from torch.utils import data
 from torchvision import datasets, transforms
@@ -127,7 +130,7 @@ def drop_in(mnist: Any) -> Iterator[Row]:
         )
 
     yield row("FashionMNIST", data.Subset(mnist, range(20_000)), 64)
-    for count, size in ((50_000, 128), (5000, 1), (150, 16), (8, 4)):
+    for count, size in ((50_000, 128), (5000, 1), (48, 16), (8, 4)):
         tensors = data.TensorDataset(torch.rand(count, 16), torch.arange(count))
         yield row(f"TensorDataset of {count:,} in batches of {size}", tensors, size)
     yield row("left to PyTorch", Pairs(np.zeros((5000, 16), np.float32)), 32)
@@ -140,7 +143,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=2, help="for each timing")
     args = parser.parse_args()
-    torch.set_num_threads(1)  # On batches this small, more are slower.
+
+    if os.environ.keys().isdisjoint(PEER_ENVIRONMENT):
+        os.execve(sys.executable, sys.orig_argv, os.environ | PEER_ENVIRONMENT)
+    cores = torch.get_num_threads()
 
     with tempfile.TemporaryDirectory() as scratch:
         (raw := Path(scratch, "FashionMNIST", "raw")).mkdir(parents=True)
@@ -154,7 +160,12 @@ def main() -> None:
     for name, samples, ours, peers in itertools.chain(own_loader(args.data, mnist), drop_in(mnist)):
         if args.only not in name:
             continue
-        best = max(peers, key=lambda peer: rate_of(peers[peer], samples, args.seconds / 2))
+        tried = {}
+        for peer, threads in itertools.product(peers, {1, cores}):
+            torch.set_num_threads(threads)
+            tried[peer, threads] = rate_of(peers[peer], samples, args.seconds / 2)
+        best, threads = max(tried, key=lambda choice: tried[choice])
+        torch.set_num_threads(threads)
         rate_of(ours, samples, args.seconds / 2)
         rounds = [
             [rate_of(epoch, samples, args.seconds) for epoch in (ours, peers[best])]

@@ -67,8 +67,12 @@ class Structure:
         self.pack: Callable[[list[Any]], Any] = tuple
 
     def fields(self, sample: Any) -> dict[str, Any]:
+        if type(sample) is dict:
+            return sample
+        if type(sample) is tuple and self.names is not None and len(sample) == len(self.names):
+            return dict(zip(self.names, sample))  # noqa: B905 (it is a third quicker without)
         if isinstance(sample, Mapping):
-            return sample if type(sample) is dict else dict(sample)
+            return dict(sample)
         is_single = not isinstance(sample, tuple | list) or (
             isinstance(sample, list)
             and self.given is None

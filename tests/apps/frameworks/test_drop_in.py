@@ -37,6 +37,11 @@ def folder(tmp_path):
     return tmp_path / "photos"
 
 
+@pytest.fixture(autouse=True)
+def _tiny_tensors_go_native(monkeypatch):
+    monkeypatch.setattr(sk.torch._loader, "FEWEST_ROWS", 3)
+
+
 def cifar(transform, count=30):
     dataset = datasets.CIFAR10.__new__(datasets.CIFAR10)
     datasets.VisionDataset.__init__(dataset, "", transform=transform)
@@ -242,6 +247,7 @@ def hooked():
 TENSORS = data.TensorDataset(torch.arange(9.0))
 LEFT_TO_PYTORCH = {
     "Doubled": (Doubled(torch.arange(9)), {}),
+    "fewer than": (data.TensorDataset(torch.arange(2)), {}),
     "Counting": (Counting(), {}),
     "list": ([{"text": 1}] * 3, {}),
     "bfloat16": (data.TensorDataset(torch.ones(3, dtype=torch.bfloat16)), {}),

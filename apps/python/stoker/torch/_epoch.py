@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any
 
-import numpy as np
+
 import torch
 from torch.utils import data
 
@@ -61,7 +61,7 @@ class Batches:
     def __init__(self, loader: Any, plan: Plan, seed: int, give_up: Callable[[str], None]) -> None:
         self.loader = loader
         self.plan = plan
-        self.seeds = np.random.SeedSequence(seed)
+        self.seed = seed
         self.give_up = give_up
         self.made = self.failed = 0
 
@@ -101,7 +101,7 @@ class Batches:
         loader = DataLoader(
             self.plan.samples(indices),
             size,
-            seed=int(self.seeds.spawn(1)[0].generate_state(1, np.uint64)[0]),
+            seed=self.seed + self.made,
             num_workers=0 if alone else None,
             transform=self.plan.transforms,
             framework="torch",
@@ -119,7 +119,7 @@ class Batches:
             )
 
     def by_pytorch(self, lists: Iterator[list[int]], workers: int) -> Iterator[Any]:
-        generator = torch.Generator().manual_seed(int(self.seeds.spawn(1)[0].generate_state(1)[0]))
+        generator = torch.Generator().manual_seed(self.seed + self.made + self.failed)
         context = self.loader.multiprocessing_context if workers else None
         yield from (
             data.DataLoader(

@@ -13,6 +13,7 @@ from ._transforms import Unknown, require
 
 T_co = TypeVar("T_co", covariant=True)
 
+FEWEST_ROWS = 48
 SAMPLERS = (
     data.SequentialSampler,
     data.RandomSampler,
@@ -61,6 +62,10 @@ class DataLoader(data.DataLoader[T_co]):
             self._given_up is None,
             f"too many batches failed natively, the last with: {self._given_up}",
         )
+        is_tiny = type(self.dataset) is data.TensorDataset and len(self.dataset) < FEWEST_ROWS
+        require(
+            not is_tiny, f"a pass over fewer than {FEWEST_ROWS} rows is over before ours starts"
+        )
         plan = plan_for(self.dataset)
         require(self.batch_sampler is not None, "batch_size is None")
         require(
@@ -92,5 +97,5 @@ class DataLoader(data.DataLoader[T_co]):
         if self._seed is None or not self.persistent_workers:
             self._seed = int(torch.empty((), dtype=torch.int64).random_(generator=self.generator))
         else:
-            self._seed += 1
+            self._seed = (self._seed + (1 << 40)) % (1 << 63)  # Past those of the epoch's runs.
         return Epoch(self, plan, self._seed, self._give_up)
