@@ -28,7 +28,8 @@ Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
     };
     if (schema.size > 0 &&
         (schema.fields.size() != joint.fields.size() || schema.planes != joint.planes ||
-         schema.use_exif != joint.use_exif || !std::ranges::all_of(joint.fields, is_matched))) {
+         schema.use_exif != joint.use_exif || schema.clip_grey != joint.clip_grey ||
+         !std::ranges::all_of(joint.fields, is_matched))) {
       const auto text = [](const Field& field) { return to_string(field); };
       fail("cannot join datasets whose fields or image options differ: one has {}; another has {}",
            listed(joint.fields, text), listed(schema.fields, text));

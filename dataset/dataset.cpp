@@ -104,6 +104,7 @@ Dataset Dataset::with_images(const ImageOptions& options) const {
   Schema schema = source_->schema();
   schema.planes = options.planes;
   schema.use_exif = options.use_exif;
+  schema.clip_grey = options.clip_grey;
   std::ranges::replace_if(
       schema.fields, [](const Field& f) { return f.name == "image" && f.varies(); },
       options.field());

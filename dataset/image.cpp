@@ -35,8 +35,9 @@ ImageInfo read_image_info(std::span<const std::byte> file, const ImageOptions& o
 Tensor decode_image(std::span<const std::byte> file, const ImageOptions& options) {
   const Scratch scratch;
   const Field field = options.field();
-  image::ImageFile opened(file, {field.channels(), field.dtype, false, options.use_exif},
-                          options.planes);
+  image::ImageFile opened(
+      file, {field.channels(), field.dtype, false, options.use_exif, options.clip_grey},
+      options.planes);
   image::Picture picture(opened);
   Tensor result = empty(picture.extent().shape(), field.dtype);
   picture.write(Pixels::planar(picture.extent(), field.dtype, result.bytes().data()));

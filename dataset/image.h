@@ -25,6 +25,8 @@ struct ImageOptions {
   /// Without this, EXIF's orientation is ignored, as by Pillow. A TIFF's own tag applies either
   /// way.
   bool use_exif = true;
+  /// Brings 16-bit grey to 8 bits by cutting it off at 255, as Pillow does, and not by scaling.
+  bool clip_grey = false;
 
   /// The field `image` that these give. Throws if one is out of range.
   Field field() const;

@@ -110,7 +110,8 @@ void SampleReader::open_file(std::size_t field, std::int64_t slot,
   const auto open = [&] {
     const bool is_mask = kind.name == "mask";
     auto& opened = file.emplace(
-        value.bytes, image::Wanted{kind.channels(), kind.dtype, is_mask, schema.use_exif},
+        value.bytes,
+        image::Wanted{kind.channels(), kind.dtype, is_mask, schema.use_exif, schema.clip_grey},
         is_mask ? image::Planes() : schema.planes);
     const Size size(opened.header().upright_height(), opened.header().upright_width());
     if (!is_mask) opened.allow_shrink(allowed_shrink(plan_.transforms, size));

@@ -23,8 +23,10 @@ void refuse_unlike(const Field& found, const Field& first) {
       found.shape.rank() == first.shape.rank() && found.shape[0] == first.shape[0];
   fail("it has {}, and the first sample has {}; {}", found, first,
        differs_in_size ? "give the images one size, as with --transform resize=256,center_crop=224"
-                       : "make them alike, name the field in the option sequences to have it "
-                         "padded, or give a batcher");
+       : found.shape == first.shape
+           ? "give it one type in all samples, as by writing 0.0 for 0"
+           : "make them alike, name the field in the option sequences to have it "
+             "padded, or give a batcher (in Python, a collate_fn)");
 }
 
 }  // namespace stoker

@@ -38,8 +38,9 @@ struct Schema {
   std::vector<Field> fields;
   std::vector<std::string> classes;  // The name of each value of `label`, if there is one.
   std::string format = {};           // As `OpenOptions` names it, if `open` made this.
-  std::vector<int> planes = {};      // As in `ImageOptions`, as is the next.
+  std::vector<int> planes = {};      // As in `ImageOptions`, as are the next two.
   bool use_exif = true;
+  bool clip_grey = false;
 };
 
 /// Samples with named fields: what a file format implements.

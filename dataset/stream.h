@@ -125,6 +125,8 @@ Stream<T> filter(Stream<T> items, Predicate predicate) {
                 try {
                   T item = (*next)();
                   if (std::invoke(keeps, item)) return detail::ready(std::move(item));
+                } catch (const Interruption&) {
+                  throw;
                 } catch (...) {
                   return detail::pending<T>(
                       [error = std::current_exception()]() -> T { std::rethrow_exception(error); });

@@ -70,6 +70,7 @@ Dataset detail::merge_fields(const std::vector<Dataset>& parts) {
       if (field.name == "image") {
         joint.planes = part.source().schema().planes;
         joint.use_exif = part.source().schema().use_exif;
+        joint.clip_grey = part.source().schema().clip_grey;
       }
     }
   }

@@ -43,12 +43,11 @@ class Pairs:
 
 def rate_of(epoch: Epoch, samples: int, seconds: float) -> float:
     """Over whole epochs, so that their starts count."""
-    start = time.perf_counter()
-    for epochs in itertools.count(1):
+    start, epochs = time.perf_counter(), 0
+    while time.perf_counter() - start < seconds:
         for _ in epoch():
             pass
-        if time.perf_counter() - start > seconds:
-            break
+        epochs += 1
     return epochs * samples / (time.perf_counter() - start)
 
 

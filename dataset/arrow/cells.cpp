@@ -2,6 +2,8 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/kernels/convert.h>
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -9,6 +11,28 @@
 namespace stoker::arrow {
 
 using Kind = Type::Kind;
+
+namespace {
+
+/// Metadata is a count of pairs, and then each key and each value after its length.
+std::string_view metadata_value(const char* metadata, std::string_view key) {
+  const auto number = [&] {
+    std::int32_t value = 0;
+    std::memcpy(&value, std::exchange(metadata, metadata + sizeof(value)), sizeof(value));
+    return value;
+  };
+  const auto text = [&] {
+    const auto length = number();
+    return std::string_view(std::exchange(metadata, metadata + length), length);
+  };
+  for (auto pairs = metadata != nullptr ? number() : 0; pairs > 0; --pairs) {
+    const bool is_wanted = text() == key;
+    if (const auto value = text(); is_wanted) return value;
+  }
+  return {};
+}
+
+}  // namespace
 
 Type::Type(const ArrowSchema& schema)
     : name(schema.name != nullptr ? schema.name : ""), format(schema.format) {
@@ -33,11 +57,21 @@ Type::Type(const ArrowSchema& schema)
   }
   if (schema.dictionary != nullptr) children.emplace_back(*schema.dictionary);
   for (std::int64_t i = 0; i < schema.n_children; ++i) children.emplace_back(*schema.children[i]);
+  if (metadata_value(schema.metadata, "ARROW:extension:name") == "arrow.fixed_shape_tensor") {
+    const auto json =
+        nlohmann::json::parse(metadata_value(schema.metadata, "ARROW:extension:metadata"));
+    tensor_shape = Shape(json.at("shape").get<std::vector<std::int64_t>>());
+    if (!std::ranges::is_sorted(json.value("permutation", std::vector<int>())) ||
+        tensor_shape->count() != fixed_size) {
+      kind = Kind::Other;
+      format = "permuted tensor";
+    }
+  }
 }
 
 bool Type::is_numeric() const {
-  return kind == Kind::List || kind == Kind::Dictionary ? children[0].is_numeric()
-                                                        : kind == Kind::Number;
+  if (kind == Kind::List) return children[0].is_numeric();
+  return (kind == Kind::Dictionary ? children[0].kind : kind) == Kind::Number;
 }
 
 bool Type::holds_files() const {
@@ -53,14 +87,16 @@ DType Type::element_type() const {
   return kind == Kind::Number ? dtype : children[0].element_type();
 }
 
-bool Cell::is_null() const {
+bool Cell::is_null() const { return is_unset() || resolved().is_unset(); }
+
+bool Cell::is_unset() const {
   // An array of Arrow's type for nothing but nulls has no buffers.
   return array_->null_count != 0 &&
          (type_->format == "n" || (array_->buffers[0] != nullptr && !bit(0)));
 }
 
 Cell Cell::resolved() const {
-  if (type_->kind != Kind::Dictionary || is_null()) return *this;
+  if (type_->kind != Kind::Dictionary || is_unset()) return *this;
   const auto index = visit_dtype(
       type_->dtype, [&]<class T>(T) { return kernels::convert<std::int64_t>(buffer<T>(1)[at_]); });
   return {type_->children[0], *array_->dictionary, index};
@@ -68,7 +104,7 @@ Cell Cell::resolved() const {
 
 Cell Cell::required() const {
   const Cell value = resolved();
-  if (value.is_null()) fail("it is null");
+  if (value.is_unset()) fail("it is null");
   return value;
 }
 
@@ -101,6 +137,7 @@ std::pair<std::string_view, bool> Cell::file() const {
 }
 
 Shape Cell::shape() const {
+  if (type_->tensor_shape) return *type_->tensor_shape;
   Shape shape;
   Cell cell = *this;
   bool has_items = true;
@@ -114,7 +151,8 @@ Shape Cell::shape() const {
   return shape;
 }
 
-const std::byte* Cell::in_place(const Shape& shape) const {
+const std::byte* Cell::in_place(const Shape& wanted) const {
+  const Shape shape = as_stored(wanted);
   Cell cell = *this;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const bool is_regular =
@@ -128,17 +166,21 @@ const std::byte* Cell::in_place(const Shape& shape) const {
   return cell.buffer<std::byte>(1) + cell.at_ * size_of(type.dtype);
 }
 
-std::byte* Cell::copy_to(std::byte* target, const Shape& shape, int axis) const {
+void Cell::copy_to(std::byte* target, const Shape& shape) const {
+  copy_from(0, target, as_stored(shape));
+}
+
+std::byte* Cell::copy_from(int axis, std::byte* target, const Shape& shape) const {
   if (type_->kind == Kind::List) {
     const auto [first, count] = required().extent();
     if (count != shape[axis]) fail("its lists have {} and {} items", shape[axis], count);
     for (std::int64_t i = 0; i < count; ++i)
-      target = item(first + i).copy_to(target, shape, axis + 1);
+      target = item(first + i).copy_from(axis + 1, target, shape);
     return target;
   }
   const DType dtype = type_->element_type();
   visit_dtype(dtype, [&]<class T>(T value) {
-    if (is_floating(dtype) && resolved().is_null()) {
+    if (is_floating(dtype) && is_null()) {
       value = kernels::convert<T>(NAN);
     } else if (const Cell cell = required(); dtype == DType::Bool) {
       value = kernels::convert<T>(cell.bit(1));

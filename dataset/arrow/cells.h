@@ -3,6 +3,7 @@
 #include <stoker/dataset/arrow/interface.h>
 #include <stoker/device/layout.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,8 @@ struct Type {
   DType dtype = DType::Int64;  // Of a number, or of a dictionary's indices.
   int offset_bytes = 0;        // 4 or 8; or 0 for a list of `fixed_size`, or for views of text.
   std::int64_t fixed_size = 0;
-  std::vector<Type> children;  // A dictionary has its values here.
+  std::optional<Shape> tensor_shape;  // If a list of fixed size stands for a tensor.
+  std::vector<Type> children;         // A dictionary has its values here.
 };
 
 /// One value of an array.
@@ -50,9 +52,9 @@ class Cell {
   /// Of a numeric type. That of nested lists goes by their first items.
   Shape shape() const;
   /// Where the elements lie in the array, if they do so just as in a tensor of this shape.
-  const std::byte* in_place(const Shape& shape) const;
-  /// Throws unless the lists have this shape. Gives the end of what it wrote.
-  std::byte* copy_to(std::byte* target, const Shape& shape, int axis = 0) const;
+  const std::byte* in_place(const Shape& wanted) const;
+  /// Throws unless the lists have this shape.
+  void copy_to(std::byte* target, const Shape& shape) const;
 
  private:
   template <class T>
@@ -60,6 +62,12 @@ class Cell {
     return static_cast<const T*>(array_->buffers[number]);
   }
   bool bit(int number) const { return (buffer<std::uint8_t>(number)[at_ / 8] >> at_ % 8 & 1) != 0; }
+  bool is_unset() const;
+  Shape as_stored(const Shape& shape) const {
+    return type_->tensor_shape ? Shape{shape.count()} : shape;
+  }
+  /// Gives the end of what it wrote.
+  std::byte* copy_from(int axis, std::byte* target, const Shape& shape) const;
   /// The value that a dictionary's index stands for, or else this.
   Cell resolved() const;
   Cell required() const;

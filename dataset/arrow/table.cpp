@@ -90,11 +90,24 @@ std::span<const std::byte> bytes_of(std::string_view text) {
   return std::as_bytes(std::span(text));
 }
 
+/// The first that is neither null nor an empty list, or else the last.
+Cell first_value(const Table& table, std::size_t number) {
+  for (std::int64_t row = 0;; ++row) {
+    const Cell cell = table.row(row).member(number);
+    if (row + 1 == table.size()) return cell;
+    if (!cell.is_null() && (!table.columns()[number].is_numeric() || cell.shape().count() > 0))
+      return cell;
+  }
+}
+
 bool starts_with_an_image(const Table& table, std::size_t number) {
-  if (!table.columns()[number].holds_files() || table.size() == 0) return false;
-  const Cell first = table.row(0).member(number);
-  return !first.is_null() &&
-         (!first.file().second || image::looks_like_image(bytes_of(first.file().first)));
+  if (!table.columns()[number].holds_files()) return false;
+  try {
+    const auto [text, is_content] = first_value(table, number).file();
+    return !is_content || image::looks_like_image(bytes_of(text));
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::vector<Column> default_columns(const Table& table, const ArrowOptions& options) {
@@ -107,7 +120,8 @@ std::vector<Column> default_columns(const Table& table, const ArrowOptions& opti
     const bool is_image = !has_image && name != "mask" && starts_with_an_image(table, i);
     has_image |= is_image;
     const Column column = column_for(is_image ? "image" : name, table, i);
-    column.use != Use::None ? columns.push_back(column) : left_out.push_back(name);
+    column.use != Use::None && !first_value(table, i).is_null() ? columns.push_back(column)
+                                                                : left_out.push_back(name);
   }
   if (columns.empty())
     fail("no column of the table holds numbers or images; it has: {}", listed(left_out));
@@ -147,9 +161,11 @@ Field field_of(const Column& column, const Table& table) {
     };
     return first_mask_field(table.size(), read, [](std::int64_t) { return ""; });
   }
-  std::int64_t first = 0;
-  while (first + 1 < table.size() && cell(first).is_null()) ++first;
-  return {column.field, table.columns()[column.number].element_type(), cell(first).shape()};
+  const Type& type = table.columns()[column.number];
+  const Cell first = first_value(table, column.number);
+  if (first.is_null() && type.kind == Type::Kind::List)
+    fail("the column '{}' holds nothing but nulls", type.name);
+  return {column.field, type.element_type(), first.shape()};
 }
 
 class TableSource final : public Source {
@@ -165,6 +181,7 @@ class TableSource final : public Source {
       const Cell cells = table_->row(indices[row]);
       for (std::size_t field = 0; field < columns_.size(); ++field) {
         try {
+          if (cells.is_null()) fail("the whole row is null");
           if (sink.wants(field)) put(cells.member(columns_[field].number), field, row, sink);
         } catch (const Error& error) {
           throw SampleError(
@@ -203,7 +220,12 @@ class TableSource final : public Source {
 
  private:
   Tensor copy_of(const Cell& cell, std::size_t field) const {
-    const Tensor values = empty(cell.shape(), schema().fields[field].dtype);
+    const Field& kind = schema().fields[field];
+    // An empty list says nothing of the lists that it would hold.
+    const Shape shape = cell.shape();
+    const bool is_empty = shape.rank() > 1 && shape[0] == 0;
+    const Tensor values =
+        empty(is_empty ? kind.shape.part(1, kind.shape.rank()).batched(0) : shape, kind.dtype);
     if (const std::byte* data = cell.in_place(values.shape())) {
       std::copy_n(data, values.bytes().size(), values.bytes().begin());
     } else {

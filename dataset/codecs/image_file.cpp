@@ -20,8 +20,11 @@ Pixels converted(const Pixels& from, const Convert& convert) {
   return to;
 }
 
-Pixels with_depth(const Pixels& pixels, DType dtype) {
+Pixels with_depth(const Pixels& pixels, DType dtype, bool clip_grey) {
   if (pixels.dtype == dtype) return pixels;
+  if (dtype == DType::UInt8 && clip_grey && pixels.channels == 1) {
+    return converted<std::uint8_t, std::uint16_t>(pixels, [](int v) { return std::min(v, 255); });
+  }
   if (dtype == DType::UInt8) {
     return converted<std::uint8_t, std::uint16_t>(pixels, [](int v) { return v >> 8; });
   }
@@ -114,7 +117,7 @@ Pixels ImageFile::decode(Rect region) {
   const Pixels pixels =
       patch.pixels.cropped({region.x - patch.x, region.y - patch.y, region.width, region.height});
   if (wanted_.is_mask) return as_mask(pixels, wanted_.dtype);
-  return with_channels(with_depth(pixels, wanted_.dtype), wanted_.channels);
+  return with_channels(with_depth(pixels, wanted_.dtype, wanted_.clip_grey), wanted_.channels);
 }
 
 Pixels ImageFile::part(Rect region) {

@@ -10,6 +10,7 @@ struct Wanted {
   DType dtype = DType::UInt8;
   bool is_mask = false;  // One channel of class numbers, which are never scaled or blended.
   bool use_exif = true;
+  bool clip_grey = false;
 };
 
 /// The field `mask` of a dataset whose first mask is this file.

@@ -81,20 +81,24 @@ def test_many_tiny_epochs_let_go_of_their_objects():
     assert settles(lambda: not alive)
 
 
-def test_a_loader_in_a_cycle_is_collected():
+@pytest.mark.parametrize("link", ["transform", "generator", "exception"])
+def test_a_loader_in_a_cycle_is_collected(link):
     class Trainer:
         def __init__(self):
-            self.loader = sk.DataLoader(
-                {"x": np.arange(9)}, 2, transform=self.change, num_workers=2
-            )
+            source = self.generate() if link == "generator" else {"x": np.arange(9)}
+            self.loader = sk.DataLoader(source, 2, transform=self.change, num_workers=2)
             self.batches = iter(self.loader)
             next(self.batches)
 
+        def generate(self):
+            yield from ({"x": i} for i in range(999))
+
         def change(self, sample):
-            return sample
+            return 1 / 0 if link == "exception" and sample["x"] == 2 else sample
 
     before = threads()
     trainer = weakref.ref(Trainer())
+    time.sleep(0.05)
     assert settles(lambda: gc.collect() >= 0 and trainer() is None and threads() <= before)
 
 
@@ -124,6 +128,12 @@ def test_other_threads_run_while_the_loop_waits_and_can_save_its_state():
         "loader = stoker.DataLoader(data)\n"
         "threading.Thread(target=lambda: [[*loader] for _ in range(9999)], daemon=True).start()\n"
         "time.sleep(0.1)",
+        "loader = stoker.DataLoader(data)\n"
+        "loader._convert = lambda tensor: time.sleep(0.001)\n"
+        "threading.Thread(target=lambda: [*loader], daemon=True).start()\n"
+        "time.sleep(0.1)",
+        "slow = type('Slow', (), {'__array__': lambda *_, **__: spin()})()\n"
+        "next(it := iter(stoker.DataLoader([np.zeros(1)] * 40 + [slow])))",
     ],
 )
 def test_a_half_read_loader_lets_the_program_exit(code):
@@ -137,6 +147,8 @@ def test_a_half_read_loader_lets_the_program_exit(code):
         "list(stoker.DataLoader(data, transform=stuck_at(99), num_workers=0, on_error='skip'))",
         "list(feed(stoker.DataLoader(data, transform=stuck_at(99))))",
         "data.filter(lambda sample: time.sleep(0.01))",
+        "s = stoker.stream(range(9)).filter(lambda _: time.sleep(0.2)).slice(8)\n"
+        "list(stoker.DataLoader(s, num_workers=0))",
         "stoker.from_arrays(x=np.zeros(1)).repeat(10**9).filter(bool)",
     ],
 )
@@ -154,6 +166,29 @@ interrupt_soon()
 list(loader)
 """
     run(code, status=30)
+
+
+def test_a_transform_can_look_at_its_loader():
+    loaders, seen = [], []
+
+    def look(sample):
+        seen.extend(loader.statistics().batches for loader in loaders)
+
+    loaders.append(sk.DataLoader({"x": np.arange(6)}, 2, transform=look, num_workers=2))
+    assert column(loaders.copy().pop(), "x") == list(range(6))
+    loaders.clear()
+    assert len(seen) >= 6
+
+
+def test_it_works_after_a_subinterpreter():
+    code = """
+import importlib
+name = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+module = importlib.import_module(name)
+module.destroy(module.create())
+assert len(list(stoker.DataLoader(range(99), num_workers=2))) == 4
+"""
+    run(code)
 
 
 def test_a_time_out_names_the_sample():

@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+import time
 import traceback
 from collections import Counter
 
@@ -93,7 +94,7 @@ def test_dlpack_shares_the_memory(photos):
     assert (image.shape, image.dtype, image.device) == ((12, 3, 4, 6), "uint8", "cpu")
     array = np.from_dlpack(image)
     assert np.shares_memory(array, image.numpy())
-    assert array.strides == (72, 1, 18, 3)
+    assert array.strides == (72, 1, 18, 3) and array.flags.writeable
     assert not np.shares_memory(np.from_dlpack(image, copy=True), array)
     with pytest.raises(sk.Error, match="NumPy has no bfloat16"):
         sk.DataLoader(photos, transform="resize=4:4,bfloat16").peek()
@@ -213,6 +214,24 @@ def test_combinators_follow_lists():
         assert len(pairs.filter(lambda s: s["label"], ["label"]).keep_fields("x")) == 5
 
 
+def test_changes_between_passes_are_seen_at_once():
+    values, gain = np.zeros(8), [0]
+    sources = ({"x": values}, Made(8, lambda i: {"x": values[i]}))
+    loaders = [sk.DataLoader(source, 4) for source in sources]
+    loaders += [sk.DataLoader(numbers(8), 4, transform=lambda sample: {"x": gain[0]})]
+    for epoch in range(4):
+        values[:] = gain[0] = epoch
+        assert [column(loader, "x") for loader in loaders] == [[epoch] * 8] * 3
+        time.sleep(0.02)
+    sources[1].count = 9
+    with pytest.raises(sk.Error, match="9 samples now, and had 8"):
+        list(loaders[1])
+
+
+def test_a_temporary_dataset_can_be_iterated():
+    assert list(numbers(3).map(lambda sample: int(sample["x"]) + 1)) == [1, 2, 3]
+
+
 def test_samplers_and_mixtures():
     data = sk.from_arrays(x=np.arange(100), label=np.arange(100) // 90)
 
@@ -264,7 +283,8 @@ def test_several_devices():
     ("options", "kind", "text"),
     [
         ({"batch_size": 0}, sk.Error, "batch size is 0"),
-        ({"batch_size": "8"}, TypeError, "batch_size cannot be '8'"),
+        ({"batch_size": None}, TypeError, "as an integer"),
+        ({"views": "8"}, TypeError, "views cannot be '8'"),
         ({"seed": -1}, TypeError, "seed cannot be -1"),
         ({"on_error": "ignore"}, sk.Error, "one of: raise, skip"),
         ({"framework": "tf"}, sk.Error, "one of: numpy"),

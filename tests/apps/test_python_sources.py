@@ -186,7 +186,7 @@ def test_pandas_indices_categories_and_nulls():
         {"x": pd.array([1, None, 3, 4], "Int64"), "label": pd.Categorical(list("baca"))}
     )
     data = sk.from_arrow(table.iloc[[3, 0, 1]])
-    assert (data.classes, data[1]) == (["a", "b"], {"x": 1, "label": 1})
+    assert (data.classes, data[1]) == (["a", "b", "c"], {"x": 1, "label": 1})
     with pytest.raises(sk.SampleError, match="sample 2: in the column 'x', it is null"):
         sk.DataLoader(data).peek()
     assert column(sk.DataLoader(data, on_error="skip"), "x") == [4, 1]
@@ -216,3 +216,66 @@ def test_exif_can_be_left_alone(tmp_path):
     assert sk.open(tmp_path)[0]["image"].shape == (3, 12, 8)
     stored = planes(Image.open(io.BytesIO(path.read_bytes())))
     assert np.array_equal(sk.open(tmp_path, use_exif=False)[0]["image"], stored)
+
+
+def test_a_pass_that_was_left_does_not_read_into_the_next():
+    class Lines:
+        file = io.StringIO("".join(f"{i}\n" for i in range(12)))
+
+        def __iter__(self):
+            self.file.seek(0)
+            while time.sleep(0.004) or (line := self.file.readline()):
+                yield int(line)
+
+    loader = sk.DataLoader(Lines(), 2, num_workers=4)
+    for _ in range(5):
+        next(iter(loader))
+        assert np.concatenate(list(loader)).tolist() == list(range(12))
+
+
+def test_columns_may_be_lists_paths_and_frames(tmp_path):
+    paths = [save(scene(4, 4, i), tmp_path / f"{i}.png") for i in range(2)]
+    assert sk.DataLoader({"image": paths, "label": [0, 1]}).peek()["image"].shape == (2, 3, 4, 4)
+    frame = pd.DataFrame({"x": [0.5, 1.5], "y": [3, 4], "text": ["a", "b"]}, index=[7, 5])
+    for source in ((frame[["x"]], frame.y), (np.array([[0.5], [1.5]]), [3, 4])):
+        assert [part.tolist() for part in sk.DataLoader(source).peek()] == [[[0.5], [1.5]], [3, 4]]
+    assert sk.DataLoader(frame, collate_fn=list).peek() == frame.to_dict("records")
+    assert sk.DataLoader(frame.text, collate_fn=list).peek() == ["a", "b"]
+    with pytest.raises(sk.Error, match=r"one length above 0, and have \[2, 1\]"):
+        sk.DataLoader((np.zeros(2), [1]))
+
+
+def test_a_second_picture_follows_the_first_or_asks_for_its_name():
+    image = scene(4, 6)
+    mask = np.arange(24, dtype=np.uint8).reshape(4, 6)
+    named = sk.from_object([(image, Image.fromarray(mask))], names=["image", "mask"], channels=1)
+    for source, channels in (([(planes(image), mask)], 3), (named, 1)):
+        images, masks = sk.DataLoader(source, transform="flip=1").peek()
+        assert images.shape == (1, channels, 4, 6) and np.array_equal(masks[0], mask[:, ::-1])
+    with pytest.raises(sk.Error, match="two pictures; name them"):
+        sk.DataLoader([(image, image)])
+    with pytest.raises(sk.Error, match="'input' holds str"):
+        sk.DataLoader([("some text", 1)])
+
+
+def test_rarer_arrow_columns():
+    tensors = np.arange(12, dtype=np.float32).reshape(2, 2, 3)
+    table = pa.table(
+        {
+            "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(tensors),
+            "permuted": pa.FixedShapeTensorArray.from_numpy_ndarray(tensors.transpose(0, 2, 1)),
+            "coded lists": pa.DictionaryArray.from_arrays([1, 0], pa.array([[7, 8], [9, 10]])),
+            "nulls": pa.array([None, None], pa.list_(pa.int8())),
+            "pairs": [[], [[1, 2]]],
+        }
+    )
+    batch = sk.DataLoader(table, sequences=sk.Sequences("pairs")).peek()
+    assert list(batch) == ["tensor", "pairs", "pairs_lengths", "pairs_mask"]
+    assert np.array_equal(batch["tensor"], tensors)
+    assert batch["pairs"].tolist() == [[[0, 0]], [[1, 2]]]
+    labels = pa.array(["b", None, "a"]).dictionary_encode(null_encoding="encode")
+    assert column(sk.DataLoader(pa.table({"label": labels}), on_error="skip"), "label") == [1, 0]
+    with pytest.raises(sk.SampleError, match="whole row is null"):
+        sk.from_arrow(pa.chunked_array([[{"a": 1}, None]]))[1]
+    frame = pd.DataFrame({"label": pd.Categorical(["a", "z"], categories=["z", "q", "a"])})
+    assert sk.from_arrow(frame).labels().tolist() == [2, 0]

@@ -98,6 +98,7 @@ cudnnStatus_t rank(const cudnnTensorStruct* filters, int* count, Performance* re
 
 using namespace simulator;
 
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 #define OWNED(Type, create, destroy)    \
   cudnnStatus_t create(Type** handle) { \
     *handle = new Type{};               \
@@ -130,6 +131,8 @@ PLANNED(Forward, Fwd, cudnnTensorStruct*, cudnnFilterStruct* filters, cudnnTenso
 PLANNED(BackwardData, BwdData, cudnnFilterStruct* filters, cudnnTensorStruct*, cudnnTensorStruct*)
 PLANNED(BackwardFilter, BwdFilter, cudnnTensorStruct*, cudnnTensorStruct*,
         cudnnFilterStruct* filters)
+
+// NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
 
 const char* cudnnGetErrorString(cudnnStatus_t) { return "the simulator refused it"; }
 

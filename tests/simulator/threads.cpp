@@ -18,7 +18,7 @@ using Place = std::array<void*, 5>;
   __builtin_longjmp(to.data(), 1);
 }
 
-[[gnu::noinline, gnu::no_sanitize_address]] void swap(Place& from, Place& to) {
+[[gnu::noinline, gnu::no_sanitize_address]] void go_over(Place& from, Place& to) {
   if (__builtin_setjmp(from.data()) == 0) jump(to);
 }
 
@@ -89,12 +89,12 @@ class BlockRunner {
   void resume(Fiber* fiber) {
     current_ = fiber;
     threadIdx = fiber->thread;
-    swap(home_, fiber->place);
+    go_over(home_, fiber->place);
   }
 
   void leave_for(std::vector<Fiber*>& list) {
     list.push_back(current_);
-    swap(current_->place, home_);
+    go_over(current_->place, home_);
   }
 
   const std::function<void()>* kernel_ = nullptr;

@@ -141,6 +141,7 @@ void bind_datasets(nb::module_& module) {
       });
   records.def_prop_ro("fields", &Dataset::fields, nb::rv_policy::copy)
       .def_prop_ro("classes", &Dataset::classes)
+      .def_prop_ro("is_steady", [](const Dataset& data) { return data.source().is_steady(); })
       .def("to_objects", to_objects)
       .def("with_images", &Dataset::with_images)
       .def("keep_fields", keep_fields)

@@ -4,13 +4,13 @@ namespace stoker::python {
 namespace {
 
 /// A file's name need not be UTF-8.
-nb::object text_of(std::string_view text) {
+nb::object text_of(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
 /// The Python exception that it began with, or None.
 nb::object origin_of(const std::exception& error) {
-  if (const auto* raised = dynamic_cast<const Raised*>(&error)) return raised->exception.get();
+  if (const auto* raised = dynamic_cast<const Raised*>(&error)) return raised->exception();
   try {
     std::rethrow_if_nested(error);
   } catch (const std::exception& inner) {
@@ -25,7 +25,7 @@ nb::object exception_for(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const Error& ours) {
-    if (const auto* raised = dynamic_cast<const Raised*>(&ours)) return raised->exception.get();
+    if (const auto* raised = dynamic_cast<const Raised*>(&ours)) return raised->exception();
     const nb::object errors = nb::module_::import_("stoker._errors");
     const auto* sample = dynamic_cast<const SampleError*>(&ours);
     const bool timed_out = dynamic_cast<const TimeoutError*>(&ours) != nullptr;

@@ -1,5 +1,6 @@
 #include "interpreter.h"
 
+#include <nanobind/stl/string.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ std::atomic<bool> exiting = false;
 pthread_t main_thread;
 std::atomic<int> visits = 0;  // `Gil`s that have the lock, or wait for it.
 thread_local int own_visits = 0;
+thread_local const std::function<void()>* while_waiting = nullptr;
 
 template <class Kind>
 struct RaisedAs : Kind, Raised {
@@ -30,15 +32,10 @@ struct Orphan {
 };
 std::atomic<Orphan*> orphans = nullptr;
 
-void drop(PyObject* object) {
-  if (exiting) return;
-  if (PyGILState_Check() != 0) {
-    Py_DECREF(object);
-    return;
-  }
-  auto* orphan = new Orphan{object, orphans.load()};
-  while (!orphans.compare_exchange_weak(orphan->next, orphan)) {
-  }
+/// PyGILState_Check is always true once there has been a subinterpreter.
+bool has_gil() {
+  const PyThreadState* current = _PyThreadState_UncheckedGet();
+  return current != nullptr && current == PyGILState_GetThisThreadState();
 }
 
 /// A finalising Python ends any other thread that wants the lock, by unwinding its stack, which
@@ -54,6 +51,14 @@ template <class Call>
   } stay;
   call();
   stay.has_returned = true;
+}
+
+void drop(PyObject* object) {
+  if (exiting) return;
+  if (has_gil()) return sleeping_if_ended([&] { Py_DECREF(object); });
+  auto* orphan = new Orphan{object, orphans.load()};
+  while (!orphans.compare_exchange_weak(orphan->next, orphan)) {
+  }
 }
 
 void drop_orphans() {
@@ -101,9 +106,10 @@ void before_exit() {
 }
 
 void heed_signals() {
+  if (while_waiting != nullptr) with_python(*while_waiting);
   if (pthread_equal(pthread_self(), main_thread) == 0) return;
   with_python([] {
-    if (PyErr_CheckSignals() != 0) throw_raised(nb::python_error(), true);
+    if (PyErr_CheckSignals() != 0) throw_raised(nb::python_error(), nb::none(), true);
   });
 }
 
@@ -120,7 +126,7 @@ void watch_interpreter() {
   set_interrupt_check(heed_signals);
 }
 
-Gil::Gil() : was_held_(PyGILState_Check() != 0) {
+Gil::Gil() : was_held_(has_gil()) {
   if (!begin_visit()) {
     end_visit();
     throw Interruption("Python is exiting, so workers cannot call it any more");
@@ -136,7 +142,7 @@ Gil::~Gil() {
   end_visit();
 }
 
-WithoutGil::WithoutGil() : state_(PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr) {}
+WithoutGil::WithoutGil() : state_(has_gil() ? PyEval_SaveThread() : nullptr) {}
 
 WithoutGil::~WithoutGil() {
   if (state_ == nullptr) return;
@@ -146,28 +152,36 @@ WithoutGil::~WithoutGil() {
 
 Object::Object(nb::object object) : pointer_(object.release().ptr(), drop) {}
 
-void throw_raised(const nb::python_error& error, bool interrupts) {
-  const Raised raised{Object(nb::borrow(error.value()))};
-  const nb::object lines =
-      nb::module_::import_("traceback").attr("format_exception_only")(error.value());
-  const std::string text = nb::str(nb::str("")
-                                       .attr("join")(lines)
-                                       .attr("strip")()
-                                       .attr("encode")("utf-8", "backslashreplace")
-                                       .attr("decode")())
-                               .c_str();
-  if (interrupts || !error.matches(PyExc_Exception)) throw RaisedAs<Interruption>(text, raised);
-  throw RaisedAs<Error>(text, raised);
-}
-
-nb::object Callback::call(const nb::tuple& arguments) const {
-  const nb::object function = reference_.get()();
-  if (function.is_none()) throw Interruption("the loader is gone");
+nb::object call_python(nb::handle function, const nb::tuple& arguments) {
   PyObject* result = nullptr;
   sleeping_if_ended([&] { result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }
+
+void throw_raised(const nb::python_error& error, nb::handle function, bool interrupts) {
+  const nb::object parked = call_python(nb::module_::import_("stoker._errors").attr("Parked"),
+                                        nb::make_tuple(error.value(), function));
+  const auto text = nb::cast<std::string>(parked.attr("text"));
+  if (interrupts || !error.matches(PyExc_Exception))
+    throw RaisedAs<Interruption>(text, {Object(parked)});
+  throw RaisedAs<Error>(text, {Object(parked)});
+}
+
+nb::object Callback::call(const nb::tuple& arguments) const {
+  const nb::object function = reference_.get()();
+  if (function.is_none()) throw Interruption("the loader is gone");
+  try {
+    return call_python(function, arguments);
+  } catch (const nb::python_error& error) {
+    throw_raised(error, function);
+  }
+}
+
+WhileWaiting::WhileWaiting(std::function<void()> action)
+    : action_(std::move(action)), outer_(std::exchange(while_waiting, &action_)) {}
+
+WhileWaiting::~WhileWaiting() { while_waiting = outer_; }
 
 void retire(std::shared_ptr<void> owner) {
   std::packaged_task<void()> destroy([held = std::move(owner)]() mutable { held.reset(); });

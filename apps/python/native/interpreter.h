@@ -4,6 +4,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <functional>
 #include <memory>
 
 /// How Stoker's threads get on with the interpreter: its lock, its objects, its exceptions and its
@@ -63,12 +64,18 @@ class Object {
 
 /// A Python exception on its way through Stoker, with its traceback.
 struct Raised {
-  Object exception;
+  nb::object exception() const { return parked.get()(); }
+
+  Object parked;  // A `Parked` of _errors.py.
 };
+
+/// Calls code of the user's or of a framework's, under the lock. It may outlast the interpreter.
+nb::object call_python(nb::handle function, const nb::tuple& arguments);
 
 /// Throws it as an `Error`, or as an `Interruption` if it is one such as Ctrl-C's. Both are
 /// `Raised`.
-[[noreturn]] void throw_raised(const nb::python_error& error, bool interrupts = false);
+[[noreturn]] void throw_raised(const nb::python_error& error, nb::handle function = nb::none(),
+                               bool interrupts = false);
 
 /// Gives `action()`, which runs under the lock.
 template <class Action>
@@ -96,6 +103,19 @@ class Callback {
   nb::object call(const nb::tuple& arguments) const;
 
   Object reference_;
+};
+
+/// While it lives, `action` runs under the lock each time that this thread checks for interrupts.
+class WhileWaiting {
+ public:
+  explicit WhileWaiting(std::function<void()> action);
+  WhileWaiting(const WhileWaiting&) = delete;
+  WhileWaiting& operator=(const WhileWaiting&) = delete;
+  ~WhileWaiting();
+
+ private:
+  std::function<void()> action_;
+  const std::function<void()>* outer_;
 };
 
 /// Destroys `owner`, which joins threads that may need the lock. It gives up waiting after a

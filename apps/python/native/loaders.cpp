@@ -1,9 +1,7 @@
 #include <stoker/device/internal/fail.h>
-#include <stoker/device/internal/forks.h>
 
 #include "samples.h"
-
-#include <thread>
+#include "turns.h"
 
 namespace stoker::python {
 namespace {
@@ -19,44 +17,12 @@ struct Delivery {
     nb::object fields = type();
     for (const auto& [name, value] : batch) {
       fields[name.c_str()] =
-          convert.is_none() ? to_numpy(value) : convert(nb::cast(value, nb::rv_policy::copy));
+          convert.is_none() ? to_numpy(value) : call_python(convert, nb::make_tuple(value));
     }
     fields.attr("_indices") =
         nb::bytes(batch.indices.data(), batch.indices.size() * sizeof(std::int64_t));
     return fields;
   }
-};
-
-/// Lets Python's threads take turns at a loader. It is guarded by the interpreter's lock.
-class Turns {
- public:
-  /// Runs `action` without that lock. A signal handler or a callback may look at a loader that its
-  /// own thread is waiting in, but not change it.
-  template <class Action>
-  auto take(bool changes, const Action& action) {
-    if (is_taken() && owner_ == std::this_thread::get_id()) {
-      if (changes)
-        fail("this loader is waiting for a batch, and cannot be moved on from inside that wait");
-      return without_gil(action);
-    }
-    while (is_taken()) {
-      without_gil([] {
-        std::this_thread::sleep_for(std::chrono::microseconds(200));
-        detail::check_interrupt();
-      });
-    }
-    owner_ = std::this_thread::get_id();
-    forks_ = fork_count();
-    const std::unique_ptr<Turns, void (*)(Turns*)> turn(this,
-                                                        [](Turns* self) { self->owner_ = {}; });
-    return without_gil(action);
-  }
-
-  bool is_taken() const { return owner_ != std::thread::id() && forks_ == fork_count(); }
-
- private:
-  std::thread::id owner_;
-  int forks_ = 0;
 };
 
 template <class T>

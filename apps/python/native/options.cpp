@@ -5,7 +5,7 @@ namespace {
 
 void bind_reading(nb::module_& module) {
   nb::class_<ImageOptions>(module, "ImageOptions")
-      .def(nb::init<int, int, std::vector<int>, bool>());
+      .def(nb::init<int, int, std::vector<int>, bool, bool>());
   nb::class_<TokenOptions>(module, "TokenOptions")
       .def(nb::init<std::int64_t, std::int64_t, std::string, std::int64_t>());
   nb::class_<SequenceField>(module, "SequenceField").def(nb::init<std::string, double>());

@@ -9,8 +9,6 @@
 namespace stoker::python {
 namespace {
 
-using namespace nb::literals;
-
 thread_local std::string path_read_last;
 
 nb::dlpack::dtype array_type(DType dtype) {
@@ -52,39 +50,6 @@ Tensor copy_if_plain(nb::handle value) {
   Tensor copy = empty(Shape(std::span(array.shape_ptr(), array.ndim())), *dtype);
   std::copy_n(static_cast<const std::byte*>(array.data()), array.nbytes(), copy.bytes().begin());
   return copy;
-}
-
-/// A consumer renames the capsule, and then it is the one to call the deleter.
-void release_if_unused(PyObject* capsule) {
-  if (PyCapsule_IsValid(capsule, "dltensor") == 0) return;
-  auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
-  managed->deleter(managed);
-}
-
-std::pair<int, int> dlpack_device(const Tensor& tensor) {
-  const auto place = tensor.device().backend().dlpack_device();
-  if (!place) fail("other frameworks cannot use the memory of {}", tensor.device());
-  return {place->type, place->number};
-}
-
-nb::object export_capsule(const Tensor& tensor, std::optional<std::intptr_t> stream,
-                          nb::handle /*max_version*/, std::optional<std::pair<int, int>> device,
-                          std::optional<bool> copy) {
-  const bool to_host = device && device->first == kDLCPU && !tensor.device().is_cpu();
-  if (to_host ? copy == false : device && device != dlpack_device(tensor)) {
-    throw nb::buffer_error("the tensor is on another device");
-  }
-  // None is the default stream. With -1 the consumer does not say which it will use.
-  const auto number = stream.value_or(1);
-  const ForeignStream foreign = number >= 0 ? ForeignStream(number) : std::nullopt;
-  const auto make = [&] {
-    return to_dlpack(to_host        ? tensor.to(Device())
-                     : copy == true ? tensor.clone()
-                                    : tensor,
-                     foreign);
-  };
-  return nb::steal(PyCapsule_New(tensor.device().is_cpu() ? make() : without_gil(make), "dltensor",
-                                 release_if_unused));
 }
 
 }  // namespace
@@ -134,8 +99,8 @@ Fetched::Fetched(const nb::dict& fields) {
     auto name = nb::cast<std::string>(nb::str(key));
     Tensor tensor = copy_if_plain(given);
     if (!tensor.defined()) {
-      const nb::object value =
-          nb::module_::import_("stoker._samples").attr("as_field")(name, given);
+      const nb::object value = call_python(nb::module_::import_("stoker._samples").attr("as_field"),
+                                           nb::make_tuple(name, given));
       if (nb::isinstance<nb::str>(value)) {
         paths_.emplace_back(name, nb::cast<std::filesystem::path>(value));
       } else if (nb::bytes bytes; nb::try_cast(value, bytes, false)) {
@@ -158,26 +123,5 @@ Record Fetched::read_files() && {
 }
 
 const std::string& Fetched::last_path() { return path_read_last; }
-
-void bind_tensors(nb::module_& module) {
-  nb::class_<Tensor>(module, "Tensor", "Memory of Stoker's, for any framework's `from_dlpack`.")
-      .def("__dlpack__", export_capsule, nb::kw_only(), "stream"_a = nb::none(),
-           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack_device__", dlpack_device)
-      .def(
-          "numpy",
-          [](const Tensor& tensor) {
-            return to_numpy(without_gil([&] { return tensor.to(Device()); }));
-          },
-          "As a NumPy array, which is a copy only if the tensor is on a GPU.")
-      .def_prop_ro(
-          "shape",
-          [](const Tensor& tensor) {
-            return nb::tuple(nb::cast(std::vector(tensor.shape().begin(), tensor.shape().end())));
-          })
-      .def_prop_ro("dtype", [](const Tensor& tensor) { return to_string(tensor.dtype()); })
-      .def_prop_ro("device", [](const Tensor& tensor) { return to_string(tensor.device()); })
-      .def("__repr__", [](const Tensor& tensor) { return to_string(tensor); }, Unlocked());
-}
 
 }  // namespace stoker::python

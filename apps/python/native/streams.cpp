@@ -3,13 +3,13 @@
 namespace stoker::python {
 namespace {
 
-/// `open(epoch)` gives an iterator, and `advance(iterator)` a tuple of its next item, or an empty
-/// one.
+/// `open(epoch)` gives a handle on an iterator, and `advance(handle, stop)` a tuple of its next
+/// item, or an empty one.
 Stream<Object> own_stream(nb::handle open, nb::handle advance, bool repeats) {
-  const auto generator = [next = Callback(advance)](const Object& iterator) {
-    return [next, iterator] {
+  const auto generator = [next = Callback(advance)](const Object& handle) {
+    return [next, handle](const std::stop_token& stop) {
       return with_python([&] {
-        const auto item = nb::borrow<nb::tuple>(next(iterator.get()));
+        const auto item = nb::borrow<nb::tuple>(next(handle.get(), stop));
         return item.empty() ? std::nullopt : std::optional(Object(item[0]));
       });
     };
@@ -25,6 +25,7 @@ Stream<Object> own_stream(nb::handle open, nb::handle advance, bool repeats) {
 
 void bind_streams(nb::module_& module) {
   using S = Stream<Object>;
+  nb::class_<std::stop_token>(module, "Stop").def("__bool__", &std::stop_token::stop_requested);
   nb::class_<S>(module, "Stream")
       .def_static("own", own_stream)
       .def_rw("fingerprint", &S::fingerprint)

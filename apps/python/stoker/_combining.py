@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from . import _native
 from ._dataset import Dataset
+from ._recognising import as_dataset
 from ._samples import choice
 from ._sequences import Padding, sequence_fields
-from ._sources import as_dataset
 
 
 def as_records(datasets: Sequence[Dataset]) -> tuple[list[_native.Records], object]:

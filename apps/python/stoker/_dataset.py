@@ -5,7 +5,7 @@ from typing import Any, overload
 import numpy as np
 
 from . import _native
-from ._samples import Structure, as_indices
+from ._samples import Structure, as_indices, with_channels
 from .transforms import Normalize, TransformLike, compile_transforms
 
 
@@ -23,22 +23,28 @@ class Dataset:
         classes: Sequence[str] = (),
         names: Sequence[str] | None = None,
         images: _native.ImageOptions | None = None,
+        channels: int = 3,
     ) -> None:
         self._native = native
         self._keep = keep  # The functions that the native side refers to.
         self._classes = list(classes)
         self._names = names
         self._images = images
+        self._channels = channels
 
     def _derived(self, native: _native.Records | _native.Objects, keep: object = None) -> "Dataset":
-        return Dataset(native, (self._keep, keep), self.classes, self._names, self._images)
+        return Dataset(
+            native, (self._keep, keep), self.classes, self._names, self._images, self._channels
+        )
 
     def _records(self) -> tuple[_native.Records, Structure, object]:
         """With named fields, which may take reading a sample; and what must be kept with those."""
         structure = Structure(self._names)
         if isinstance(self._native, _native.Records):
             return self._native, structure, self._keep
-        fields = structure.fields
+        fields = (
+            structure.fields if self._channels == 3 else with_channels(structure, self._channels)
+        )
         records = self._native.to_records(fields, self._classes)
         return (
             records.with_images(self._images) if self._images else records,
@@ -77,7 +83,8 @@ class Dataset:
         return self._native.get(index % len(self))
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._native.get, range(len(self)))
+        for index in range(len(self)):
+            yield self._native.get(index)
 
     def __repr__(self) -> str:
         fields = self.fields if isinstance(self._native, _native.Records) else ["Python objects"]
@@ -126,7 +133,9 @@ class Dataset:
         def call(sample: Any) -> Any:
             return function(sample)
 
-        return Dataset(native.map(call), (self._keep, call), self.classes, None, self._images)
+        return Dataset(
+            native.map(call), (self._keep, call), self.classes, None, self._images, self._channels
+        )
 
     def filter(
         self, predicate: Callable[[Any], object], fields: Sequence[str] | None = None

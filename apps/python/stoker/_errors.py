@@ -1,4 +1,7 @@
 import builtins
+import traceback
+import weakref
+from types import FunctionType
 
 
 class Error(RuntimeError):
@@ -18,6 +21,23 @@ class TimeoutError(Error, builtins.TimeoutError):
     """Something took longer than its time-out. The message says what."""
 
     __module__ = "stoker"
+
+
+class Parked:
+    """Gives an exception back when it is called. Its traceback may lead to the loader, so it is
+    kept by the function that raised it, where the collector can see that cycle.
+    """
+
+    def __init__(self, error: BaseException, function: object) -> None:
+        text = "".join(traceback.format_exception_only(error)).strip()
+        self.text = text.encode(errors="backslashreplace").decode()
+        keeper = function if isinstance(function, FunctionType) else self
+        self.keeper = weakref.ref(keeper)
+        vars(keeper).setdefault("raised", weakref.WeakKeyDictionary())[self] = error
+
+    def __call__(self) -> BaseException:
+        raised: dict[Parked, BaseException] = getattr(self.keeper(), "raised", {})
+        return raised.get(self) or Error(self.text)
 
 
 def as_raised(error: BaseException) -> BaseException:

@@ -1,4 +1,5 @@
 import json
+import operator
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
@@ -8,10 +9,10 @@ from ._batches import Batch, Framework, converter
 from ._combining import Mixture
 from ._dataset import Dataset
 from ._errors import Error, SampleError
+from ._recognising import as_source
 from ._samplers import SamplerLike, compile_sampler
 from ._samples import Structure, choice, with_seed
 from ._sequences import Sequences
-from ._sources import as_source, from_object, is_hugging_face
 from .transforms import TransformLike, compile_transforms
 
 END = object()
@@ -93,7 +94,7 @@ class DataLoader:
         trace: bool = False,
     ) -> None:
         self.dataset = dataset
-        self.batch_size = batch_size
+        self.batch_size = operator.index(batch_size)
         self._framework = framework
         self._convert = converter(framework, str(device) == "cpu")
         if collate_fn is not None and framework is not None:
@@ -130,6 +131,7 @@ class DataLoader:
         options.set_device(str(device))
         if tell:
             options.set_on_skip(tell)
+        self._may_change = bool(functions) or collate_fn is not None
         needs_fields = collate_fn is None or bool(str(transforms)) or sequences is not None
         self._native, self._restore = self._make(options, collate_fn, needs_fields)
 
@@ -144,10 +146,14 @@ class DataLoader:
             if isinstance(self.dataset, Mixture)
             else (self.dataset, _native.Sampler())
         )
-        # A collate_fn can use a Hugging Face dataset's text.
-        source, form = as_source(
-            from_object(given) if is_hugging_face(given) and not needs_fields else given
+        source, form = as_source(given, as_objects=not needs_fields)
+        self._may_change |= not getattr(source._native, "is_steady", False)
+        is_own = (
+            isinstance(source, Dataset)
+            and hasattr(self.dataset, "__len__")
+            and len(self.dataset) == len(source)
         )
+        self._size = len(self.dataset) if is_own else None
         self._is_stream = not isinstance(source, Dataset)
         native: Any = source._native
         structure = Structure(source._names)
@@ -158,22 +164,29 @@ class DataLoader:
         restore = (form or structure).restore
         self._keep += [source, fields]
         if collate_fn is None:
-            is_named = isinstance(source._native, _native.Records) and form is None
+            is_named = isinstance(source._native, _native.Records) and (
+                form is None or form.names is None
+            )
             return _native.StackingLoader.make(
                 native, fields, mixing, options
             ), None if is_named else restore
         call = with_seed(collate_fn)
 
         def collate(samples: list[Any], seed: int) -> Any:
-            return call(
-                [restore(sample) for sample in samples] if needs_fields or form else samples, seed
-            )
+            return call([restore(sample) for sample in samples] if needs_fields else samples, seed)
 
         self._keep.append(collate)
         return _native.CollatingLoader.make(native, fields, mixing, collate, options), None
 
     def __iter__(self) -> Iterator[Any]:
         """The next epoch. A worker's exception is raised here, after the batches before it."""
+        if self._size is not None and len(self.dataset) != self._size:
+            raise Error(
+                f"the dataset has {len(self.dataset)} samples now, and had {self._size}; "
+                "make a new loader"
+            )
+        if self._may_change:  # Between passes, after workers had begun on this one.
+            self._native.set_epoch(self._native.next_epoch())
         number = self._native.open_pass()
         advance, convert, restore = self._native.next, self._convert, self._restore
         try:
@@ -214,9 +227,7 @@ class DataLoader:
         return self._native.next_epoch()
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next pass that epoch, from a restored position if that is in it. What was read
-        ahead is dropped, so call this after changing a dataset between epochs.
-        """
+        """Makes the next pass that epoch, from a restored position if that is in it."""
         self._native.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """How Python's samples and functions look to the native loader."""
 
 import inspect
+import io
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from ._errors import Error
 
 PICTURES = ("image", "mask")
-FILES = (str, bytes, bytearray, os.PathLike)
+FILES = (str, bytes, bytearray, os.PathLike, io.BytesIO)
 
 
 def is_pillow_image(value: object) -> bool:
@@ -37,24 +39,39 @@ def as_array(value: Any, name: str) -> np.ndarray:
     return array
 
 
+def planes_of(image: Any, channels: int) -> np.ndarray:
+    """A Pillow image as its file would be decoded, but that deep greys keep their type."""
+    is_deep = image.mode in ("I;16", "F")
+    pixels = np.asarray(
+        image if is_deep else image.convert({1: "L", 3: "RGB", 4: "RGBA"}[channels])
+    )
+    return np.atleast_3d(pixels).transpose(2, 0, 1)
+
+
 def as_field(name: str, value: Any) -> np.ndarray | bytes | str:
     """An array, a file's bytes, or its path. The native side asks for all but plain numbers and
     arrays.
     """
     if isinstance(value, FILES) and name in PICTURES:
+        if isinstance(value, io.BytesIO):
+            return value.getvalue()
         return bytes(value) if isinstance(value, bytes | bytearray) else os.fsdecode(value)
-    if is_pillow_image(value):
-        if name == "mask":
-            return as_array(value, name)
-        is_grey = value.mode in ("L", "I;16", "F")
-        return np.atleast_3d(np.asarray(value if is_grey else value.convert("RGB"))).transpose(
-            2, 0, 1
-        )
+    if is_pillow_image(value) and name != "mask":
+        return planes_of(value, 3)
     array = as_array(value, name)
     return (
         array.astype(np.float32)
         if isinstance(value, list | tuple) and array.dtype == float
         else array
+    )
+
+
+def is_picture(value: object) -> bool:
+    is_path = isinstance(value, str) and re.search(r"\.\w{2,4}$", value) is not None
+    return (
+        is_path
+        or is_pillow_image(value)
+        or (isinstance(value, FILES) and not isinstance(value, str))
     )
 
 
@@ -87,11 +104,24 @@ class Structure:
         return dict(zip(names, parts, strict=True))
 
     def learn(self, parts: Sequence[Any], is_single: bool) -> None:
-        first = parts[0] if parts else None
-        is_image = (
-            isinstance(first, FILES) or is_pillow_image(first) or getattr(first, "ndim", 0) >= 2
-        )
-        usual = ["image", "label"] if is_image else ["input", "target"]
+        first: Any
+        second: Any
+        first, second = (*parts, None, None)[:2]
+        is_image = is_picture(first) or getattr(first, "ndim", 0) >= 2
+        usual = ["image" if is_image else "input", "label"]
+        if is_image and self.given is None and not hasattr(parts, "_fields"):
+            if is_picture(second):
+                raise Error(
+                    "the sample has two pictures; name them, as in "
+                    'from_object(..., names=["image", "mask"])'
+                )
+            plane = getattr(second, "shape", ())
+            if (
+                len(plane) == 2
+                and plane == getattr(first, "shape", ())[-2:]
+                and "int" in str(second.dtype)
+            ):
+                usual[1] = "mask"
         usual += [f"field{i}" for i in range(2, len(parts))]
         self.pack = (
             (lambda values: values[0]) if is_single else getattr(type(parts), "_make", tuple)
@@ -103,6 +133,15 @@ class Structure:
         if self.names is None or list(fields) != list(self.names):
             return fields
         return self.pack(list(fields.values()))
+
+
+def with_channels(structure: Structure, channels: int) -> Callable[[Any], dict[str, Any]]:
+    def fields(sample: Any) -> dict[str, Any]:
+        named = structure.fields(sample)
+        image = named.get("image")
+        return named | {"image": planes_of(image, channels)} if is_pillow_image(image) else named
+
+    return fields
 
 
 def with_seed(function: Callable[..., Any]) -> Callable[[Any, int], Any]:

@@ -2,16 +2,14 @@
 
 import os
 import sys
-import threading
-import weakref
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from . import _native
 from ._dataset import Dataset
 from ._errors import Error
-from ._samples import Structure, as_array, tell
-from ._stream import Stream, stream
+from ._samples import as_array, tell
+from ._turns import Turn
 
 PathLike = str | os.PathLike[str]
 
@@ -37,7 +35,7 @@ def open(
     format is recognised. `classes` to `use_exif` say how image files are numbered and decoded, and
     the last four how a token file is cut into windows.
     """
-    images = _native.ImageOptions(channels, depth, planes, use_exif)
+    images = _native.ImageOptions(channels, depth, planes, use_exif, False)
     tokens = _native.TokenOptions(context or 0, stride or 0, token_type or "", vocabulary or 0)
     return Dataset(_native.open(data, split or "", format or "", images, classes, tokens, tell))
 
@@ -61,6 +59,10 @@ def from_arrays(
     return Dataset(_native.from_arrays(columns, classes))
 
 
+def is_pandas(source: object) -> bool:
+    return isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+
+
 def is_hugging_face(source: object) -> bool:
     return isinstance(source, getattr(sys.modules.get("datasets"), "Dataset", ()))
 
@@ -82,30 +84,14 @@ def from_arrow(
         if isinstance(columns, Mapping)
         else ((c, c) for c in ([columns] if isinstance(columns, str) else columns or ()))
     )
+    label = dict(chosen).get("label", "label")
+    if is_pandas(table) and label in table:
+        categories = getattr(table[label].dtype, "categories", ())
+        classes = classes or [name for name in categories if isinstance(name, str)]
     if is_hugging_face(table):
-        classes = classes or getattr(
-            table.features.get(dict(chosen).get("label", "label")), "names", ()
-        )
+        classes = classes or getattr(table.features.get(label), "names", ())
         table = table.with_format("arrow", columns=None if chosen else table.format["columns"])[:]
     return Dataset(_native.from_arrow(table.__arrow_c_stream__(), chosen, classes, tell))
-
-
-class Turn:
-    """The one lock for an object, however many datasets are made of it."""
-
-    by_id: ClassVar["weakref.WeakValueDictionary[int, Turn]"] = weakref.WeakValueDictionary()
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-
-    @classmethod
-    def renew_all(cls) -> None:
-        for turn in list(cls.by_id.values()):
-            turn.lock = threading.RLock()
-
-
-# A thread that held one does not exist in the child.
-os.register_at_fork(after_in_child=Turn.renew_all)
 
 
 def from_object(
@@ -126,7 +112,7 @@ def from_object(
     may be a file's path or bytes, which workers decode to these `channels` and `depth`. `lengths`
     spares reading sequences to group them. A loader's state is refused over another `fingerprint`.
     """
-    turn = Turn.by_id.setdefault(id(source), Turn())
+    turn = Turn.at(source)
     is_shared = (
         getattr(source, "thread_safe", False) is True if thread_safe is None else thread_safe
     )
@@ -142,51 +128,5 @@ def from_object(
         classes = [str(name) for name in own] if isinstance(own, list | tuple) else ()
     length = None if lengths is None else lambda index: int(lengths[index])
     native = _native.Objects.own(len(source), get, length, fingerprint)
-    return Dataset(
-        native, (get, length), classes, names, _native.ImageOptions(channels, depth, (), True)
-    )
-
-
-def is_array(value: object) -> bool:
-    return hasattr(value, "__array__") and not hasattr(value, "columns")
-
-
-def as_source(source: Any) -> tuple[Dataset | Stream, Structure | None]:
-    """Whatever a loader is given, with the form of its batches if that is not its samples' own."""
-    if isinstance(source, Dataset | Stream):
-        return source, None
-    if isinstance(source, str | os.PathLike):
-        return open(source), None
-    if isinstance(source, Mapping):
-        return from_arrays(source), None
-    if is_array(source) or (isinstance(source, tuple) and source and all(map(is_array, source))):
-        structure = Structure()
-        rows = (
-            tuple(as_array(a, "input") for a in source)
-            if isinstance(source, tuple)
-            else as_array(source, "input")
-        )
-        structure.fields(tuple(a[0] for a in rows) if isinstance(rows, tuple) else rows[0])
-        return from_arrays(structure.fields(rows)), structure
-    has_own_transform = is_hugging_face(source) and source.format["type"] == "custom"
-    if (hasattr(source, "__arrow_c_stream__") or is_hugging_face(source)) and not has_own_transform:
-        return from_arrow(source), None
-    iterable_only = getattr(sys.modules.get("torch.utils.data"), "IterableDataset", ())
-    if (
-        hasattr(source, "__len__")
-        and hasattr(source, "__getitem__")
-        and not isinstance(source, iterable_only)
-    ):
-        return from_object(source), None
-    if isinstance(source, Iterable):
-        return stream(source), None
-    raise TypeError(
-        f"a {type(source).__name__} is no dataset: it needs __len__ and __getitem__, or __iter__"
-    )
-
-
-def as_dataset(source: Any) -> Dataset:
-    dataset, _ = as_source(source)
-    if not isinstance(dataset, Dataset):
-        raise TypeError("this takes datasets with an index, and not streams")
-    return dataset
+    images = _native.ImageOptions(channels, depth, (), True, False)
+    return Dataset(native, (get, length), classes, names, images, channels)

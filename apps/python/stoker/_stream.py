@@ -2,8 +2,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from . import _native
+from ._turns import Turn
 
 
 class Stream:
@@ -36,8 +38,8 @@ class Stream:
         return Stream(self._native.slice(start, stop), self._keep, self._names)
 
 
-def advance(iterator: Iterator[Any]) -> tuple[Any, ...]:
-    return tuple(islice(iterator, 1))
+class Handle:
+    """Stands for an iterator on the native side, which would hide a cycle through it."""
 
 
 def stream(
@@ -53,10 +55,22 @@ def stream(
     time advances it. The other arguments are as for `from_object`.
     """
 
-    def start(epoch: int) -> Iterator[Any]:
-        return iter(source if isinstance(source, Iterable) else source(epoch))
+    turn = Turn.at(source)
+    iterators: WeakKeyDictionary[Handle, Iterator[Any]] = WeakKeyDictionary()
+
+    def start(epoch: int) -> Handle:
+        handle = Handle()
+        with turn.lock:
+            iterators[handle] = iter(source if isinstance(source, Iterable) else source(epoch))
+        return handle
+
+    def advance(handle: Handle, is_stopped: _native.Stop) -> tuple[Any, ...]:
+        with (
+            turn.lock
+        ):  # A pass that was left must not read on, in a file that the next has rewound.
+            return () if is_stopped else tuple(islice(iterators[handle], 1))
 
     native = _native.Stream.own(start, advance, not isinstance(source, Iterator))
     native.classes = list(classes)
     native.fingerprint = fingerprint
-    return Stream(native, start, names)
+    return Stream(native, (start, advance), names)

@@ -15,7 +15,7 @@ torch = pytest.importorskip("torch", reason="runs under --full, in the framework
 
 import torchvision.transforms as v1  # noqa: E402
 from torch.utils import data  # noqa: E402
-from torchvision import datasets  # noqa: E402
+from torchvision import datasets, tv_tensors  # noqa: E402
 from torchvision.transforms import v2  # noqa: E402
 
 from stoker.torch import DataLoader  # noqa: E402
@@ -305,6 +305,65 @@ def test_files_that_only_pillow_reads_and_errors_are_pytorchs(folder, capsys):
     assert_alike(
         lambda kind: kind(data.Subset(datasets.ImageFolder(folder, v1.PILToTensor()), range(8)))
     )
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_pass_goes_on_after_an_exception(workers, folder):
+    dataset = datasets.ImageFolder(folder, v1.Compose([v1.CenterCrop(8), v1.PILToTensor()]))
+    for bad in (0, 5, 6, 9):
+        dataset.samples[bad] = ("gone.jpg", 0)
+
+    def outcomes(kind):
+        batches, seen = iter(kind(dataset, 2, num_workers=workers)), []
+        while True:
+            try:
+                seen.append(next(batches)[0].tolist())
+            except FileNotFoundError:
+                seen.append(None)
+            except StopIteration:
+                return seen
+
+    assert outcomes(DataLoader) == outcomes(data.DataLoader)
+
+
+def test_without_workers_augmentation_follows_the_global_generator():
+    dataset = cifar(v1.Compose([v1.RandomCrop(9), v1.ToTensor()]))
+
+    def images():
+        return torch.cat([batch for batch, _ in DataLoader(dataset, 8, generator=seeded())])
+
+    torch.manual_seed(1)
+    first, second = images(), images()
+    torch.manual_seed(1)
+    assert torch.equal(images(), first) and not torch.equal(first, second)
+
+
+def test_patches_and_subclasses_keep_their_effect(monkeypatch, folder):
+    class Own(DataLoader):
+        def _get_iterator(self):
+            return iter("own")
+
+    assert list(Own(TENSORS)) == list("own")
+    assert isinstance(data.DataLoader(TENSORS), DataLoader) and not isinstance(
+        DataLoader(TENSORS), Own
+    )
+    dataset = cifar(v2.ToImage())
+    with tv_tensors.set_return_type("TVTensor"):
+        assert_alike(lambda kind: kind(dataset, 8), native=False)
+    get = datasets.CIFAR10.__getitem__
+    monkeypatch.setattr(datasets.CIFAR10, "__getitem__", lambda self, i: (*get(self, i), i))
+    assert_alike(lambda kind: kind(dataset, 8), native=False)
+    assert_alike(lambda kind: kind(data.Subset(TENSORS, {0: 4, 1: 2}), 8))
+    sampler = data.RandomSampler(TENSORS, True, 200, seeded())
+    assert "generator" in DataLoader(TENSORS, sampler=sampler).why_not_native()
+
+
+def test_deep_greys_are_clipped_as_by_pillow(tmp_path):
+    save(
+        Image.fromarray(np.arange(400, dtype=np.uint16).reshape(20, 20)),
+        tmp_path / "a" / "deep.png",
+    )
+    assert_alike(lambda kind: kind(datasets.ImageFolder(tmp_path, v1.PILToTensor())))
 
 
 def test_loops_nest_and_the_loader_can_be_copied():

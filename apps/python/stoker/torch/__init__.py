@@ -10,6 +10,7 @@ import torch.utils.data
 from ._loader import DataLoader
 
 __all__ = ["DataLoader"]
+__all__ += torch.utils.data.__all__
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ import torch
 from torch.utils import data
 
 from .. import _native
+from .. import transforms as ours
 from .._dataset import Dataset
 from .._sources import from_arrays
 from ..transforms import TransformLike, compile_transforms
@@ -36,16 +37,26 @@ class Plan:
     transforms: TransformLike = None
     labels: Callable[[np.ndarray], Any] | None = None  # For one batch.
     is_cheap: bool = False  # Whether a thread would cost more than it saves.
-    subsets: Sequence[Sequence[int]] = ()  # From the outermost in.
+    subsets: Sequence[Any] = ()  # From the outermost in.
     size: int = 0
     name: str = ""
+
+    @property
+    def is_random(self) -> bool:
+        fixed = (ours.Resize, ours.CenterCrop, ours.Grayscale, ours.Normalize, ours.ToType)
+        steps = self.transforms
+        return (
+            not all(isinstance(step, fixed) for step in steps)
+            if isinstance(steps, list)
+            else steps is not None
+        )
 
     def resolve(self, indices: list[int]) -> np.ndarray:
         for subset in self.subsets:
             indices = (
-                [subset[i] for i in indices]
-                if isinstance(subset, Sequence)
-                else subset[indices].tolist()
+                subset[indices].tolist()
+                if isinstance(subset, np.ndarray | torch.Tensor)
+                else [subset[i] for i in indices]
             )
         array = np.array(indices)
         if (
@@ -63,7 +74,8 @@ class Samples(data.Dataset[Any]):
 
     def __init__(self, dataset: Dataset, transform: Any) -> None:
         self.source = dataset
-        is_theirs = isinstance(transform, torch.nn.Module) or kind_of(transform, "torchvision")
+        first = transform[0] if isinstance(transform, list | tuple) and transform else transform
+        is_theirs = isinstance(first, torch.nn.Module) or kind_of(first, "torchvision")
         try:
             self.transform = translate(transform, needs_tensor=False) if is_theirs else transform
         except Unknown as reason:
@@ -94,7 +106,11 @@ def of_samples(dataset: Samples) -> Plan:
 def of_tensors(dataset: Any) -> Plan:
     for tensor in dataset.tensors:
         is_plain = type(tensor) is torch.Tensor and tensor.is_cpu and tensor.layout == torch.strided
-        require(is_plain and not tensor.requires_grad, "a tensor is not a plain one on the CPU")
+        require(
+            is_plain and not (tensor.requires_grad or tensor.is_neg()),
+            "a tensor is not a plain one on the CPU",
+        )
+        require(tensor.shape[:1] == (len(dataset),), "the tensors differ in length")
         require(
             tensor.dtype in PLAIN_TYPES and tensor.ndim < 8 and tensor.numel() > 0,
             f"a tensor is {tensor.dtype} {list(tensor.shape)}",
@@ -116,7 +132,7 @@ def of_folder(dataset: Any) -> Plan:
     folder = torchvision.datasets.folder
     is_pillow = dataset.loader is folder.default_loader and torchvision.get_image_backend() == "PIL"
     require(is_pillow or dataset.loader is folder.pil_loader, "the dataset has a loader of its own")
-    as_pillow_reads = _native.ImageOptions(3, 8, (), False)
+    as_pillow_reads = _native.ImageOptions(3, 8, (), False, True)
 
     def files(indices: np.ndarray) -> Dataset:
         paths = [os.fsencode(dataset.samples[i][0]) for i in indices.tolist()]
@@ -161,7 +177,8 @@ def of_cifar(dataset: Any) -> Plan:
     )
 
 
-VISION = {
+KNOWN: dict[str, Callable[[Any], Plan]] = {
+    "TensorDataset": of_tensors,
     "ImageFolder": of_folder,
     **dict.fromkeys(("MNIST", "FashionMNIST", "KMNIST", "EMNIST"), of_mnist),
     **dict.fromkeys(("CIFAR10", "CIFAR100"), of_cifar),
@@ -171,12 +188,11 @@ VISION = {
 def plan_for(dataset: Any) -> Plan:
     """As the dataset is now. Raises `Unknown` for any other type, subclasses too."""
     subsets = []
-    while type(dataset) is data.Subset:
+    while kind_of(dataset, "torch") == "Subset":
         subsets.append(dataset.indices)
         dataset = dataset.dataset
-    make = {Samples: of_samples, data.TensorDataset: of_tensors}.get(type(dataset)) or VISION.get(
-        kind_of(dataset, "torchvision")
-    )
+    kind = kind_of(dataset, "torchvision") or kind_of(dataset, "torch")
+    make = of_samples if type(dataset) is Samples else KNOWN.get(kind)
     if make is None:
         raise Unknown(
             f"the dataset is a {type(dataset).__name__}, which Stoker does not know exactly"

@@ -1,10 +1,11 @@
 """One pass on the native path. PyTorch's own sampler gives the order."""
 
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any
-
 
 import torch
 from torch.utils import data
@@ -16,117 +17,144 @@ from ._transforms import Unknown
 
 RUN = 1 << 16  # Samples are drawn this many at a time, since a sampler may be all but endless.
 
-Lists = list[list[int]]
-
 
 class Epoch(Iterator[Any]):
+    """As with PyTorch's iterators, threads can share it, and it goes on after an exception."""
+
     def __init__(self, loader: Any, plan: Plan, seed: int, give_up: Callable[[str], None]) -> None:
         self._loader = loader
-        # With workers, PyTorch draws from the sampler at once; without, at the first batch.
-        lists = iter(loader.batch_sampler)
-        first = list(islice(lists, 1 if loader.num_workers > 0 else 0))
-        batches = Batches(loader, plan, seed, give_up).all(chain(first, lists))
+        self._lock = threading.RLock()
+        self._num_yielded = 0
+        batches = Batches(loader, plan, seed, give_up)
         self._batches = (
-            pinned(batches) if loader.pin_memory and torch.accelerator.is_available() else batches
+            Pinned(batches) if loader.pin_memory and torch.accelerator.is_available() else batches
         )
 
     def __next__(self) -> Any:
-        return next(self._batches)
+        with self._lock:
+            batch = next(self._batches)
+            self._num_yielded += 1
+        return batch
 
     def __len__(self) -> int:
         return len(self._loader)
 
 
-def pinned(batches: Iterator[Any]) -> Iterator[Any]:
+class Pinned(Iterator[Any]):
     """One batch ahead, on a thread, so that the copy holds up no training step."""
-    device = torch.accelerator.current_device_index()
 
-    def pin_next() -> Any:
-        torch.accelerator.set_device_index(device)
-        return [data._utils.pin_memory.pin_memory(batch) for batch in islice(batches, 1)]
+    def __init__(self, batches: Iterator[Any]) -> None:
+        device = torch.accelerator.current_device_index()
+        self.thread = ThreadPoolExecutor(
+            1, initializer=torch.accelerator.set_device_index, initargs=(device,)
+        )
+        self.pin_next = lambda: data._utils.pin_memory.pin_memory(next(batches))
+        self.coming: Future[Any] | None = None
 
-    with ThreadPoolExecutor(1) as thread:
-        ready = pin_next()
-        while ready:
-            coming = thread.submit(pin_next)
-            yield ready[0]
-            ready = coming.result()
+    def __next__(self) -> Any:
+        ready = self.coming or self.thread.submit(self.pin_next)
+        is_over = isinstance(ready.exception(), StopIteration)
+        self.coming = ready if is_over else self.thread.submit(self.pin_next)
+        return ready.result()
 
 
-class Batches:
+class Batches(Iterator[Any]):
     """A batch that fails natively is made again by PyTorch, which may read the file, or else raises
     the error that the script expects. If that is frequent, PyTorch gets the rest.
     """
 
     def __init__(self, loader: Any, plan: Plan, seed: int, give_up: Callable[[str], None]) -> None:
-        self.loader = loader
-        self.plan = plan
-        self.seed = seed
-        self.give_up = give_up
-        self.made = self.failed = 0
+        self.loader, self.plan, self.seed, self.give_up = loader, plan, seed, give_up
+        self.lists = iter(loader.batch_sampler)
+        # With workers, PyTorch draws from the sampler at once; without, at the first batch.
+        self.run: deque[list[int]] = deque(islice(self.lists, 1 if loader.num_workers > 0 else 0))
+        self.native: Iterator[Any] | None = None  # Of what is left of the run.
+        self.rest: Iterator[Any] | None = None
+        self.taken = self.failed = 0
 
-    def all(self, lists: Iterator[list[int]]) -> Iterator[Any]:
-        size = self.loader.batch_sampler.batch_size
-        holds_back = getattr(self.loader.batch_sampler.sampler, "generator", None) is not None
-        # The first comes alone, for a script that wants no more.
-        run = list(islice(lists, 1))
-        while run:
-            done = self.made
-            try:
-                for batch in self.natively(run):
-                    self.made += 1
-                    yield batch
-            except (Error, Unknown) as error:
-                if isinstance(error, TimeoutError) or (
-                    isinstance(error, Error) and self.plan.labels is None
-                ):
-                    raise
-                run = run[self.made - done :]
-                self.failed += 1
-                if self.failed > 2 + self.made / 100 or isinstance(error, Unknown):
-                    self.give_up(str(error))
-                    yield from self.by_pytorch(chain(run, lists), self.loader.num_workers)
-                    return
-                yield from self.by_pytorch(iter([run.pop(0)]), 0)
-            else:
-                run = []
-            # So does the last, if asking for it makes the sampler draw from a lasting generator.
-            left = len(self.loader) - self.made - self.failed - holds_back
-            run = run or list(islice(lists, max(min(RUN // size, left), 1)))
-
-    def natively(self, run: Lists) -> Iterator[Any]:
-        size = len(run[0])
-        indices = self.plan.resolve(list(chain.from_iterable(run)))
-        alone = self.plan.is_cheap and not self.loader.timeout
-        loader = DataLoader(
-            self.plan.samples(indices),
-            size,
-            seed=self.seed + self.made,
-            num_workers=0 if alone else None,
-            transform=self.plan.transforms,
-            framework="torch",
-            rank=0,
-            world_size=1,
-            timeout=self.loader.timeout,
-        )
-        labels = self.plan.labels
-        for number, batch in enumerate(loader):
-            values = list(batch.values())
-            yield (
-                [*values, labels(indices[number * size : (number + 1) * size])]
-                if labels
-                else values
+    def __next__(self) -> Any:
+        if self.rest is not None:
+            return next(self.rest)
+        if not self.run:
+            self.draw_run()
+        # If it raises, the next call starts another.
+        native, self.native = self.native, None
+        try:
+            native = native or natively(
+                self.plan, list(self.run), self.next_seed(), self.loader.timeout
             )
+            batch = next(native)
+        except TimeoutError:
+            raise
+        except (Error, Unknown, LookupError) as error:
+            return self.by_pytorch(error)
+        self.take()
+        self.native = native if self.run else None
+        return batch
 
-    def by_pytorch(self, lists: Iterator[list[int]], workers: int) -> Iterator[Any]:
-        generator = torch.Generator().manual_seed(self.seed + self.made + self.failed)
-        context = self.loader.multiprocessing_context if workers else None
-        yield from (
+    def take(self) -> list[int]:
+        self.taken += 1
+        return self.run.popleft()
+
+    def draw_run(self) -> None:
+        """The first batch comes alone, for a script that wants no more. So does the last, if asking
+        for it makes the sampler draw from a lasting generator.
+        """
+        batcher = self.loader.batch_sampler
+        left = len(batcher) - self.taken - (getattr(batcher.sampler, "generator", None) is not None)
+        count = min(RUN // batcher.batch_size, left) if self.taken > 0 else 1
+        self.run.extend(islice(self.lists, max(count, 1)))
+        if not self.run:
+            raise StopIteration
+
+    def next_seed(self) -> int:
+        """With no workers, PyTorch's transforms draw from the global generator."""
+        if self.loader.num_workers == 0 and self.plan.is_random:
+            return int(torch.empty((), dtype=torch.int64).random_())
+        return self.seed + self.taken
+
+    def by_pytorch(self, error: Exception) -> Any:
+        self.failed += 1
+        generator = torch.Generator().manual_seed(self.seed + self.taken)
+        if self.failed <= 2 + self.taken / 100:
+            return next(
+                iter(
+                    data.DataLoader(
+                        self.loader.dataset, batch_sampler=[self.take()], generator=generator
+                    )
+                )
+            )
+        self.give_up(str(error))
+        workers = self.loader.num_workers
+        context = self.loader.multiprocessing_context
+        self.rest = iter(
             data.DataLoader(
                 self.loader.dataset,
-                batch_sampler=lists,
+                batch_sampler=chain(self.run, self.lists),
                 num_workers=workers,
                 multiprocessing_context=context,
                 generator=generator,
             )
         )
+        return next(self.rest)
+
+
+def natively(plan: Plan, run: list[list[int]], seed: int, timeout: float) -> Iterator[Any]:
+    size = len(run[0])
+    indices = plan.resolve(list(chain.from_iterable(run)))
+    loader = DataLoader(
+        plan.samples(indices),
+        size,
+        seed=seed,
+        num_workers=0 if plan.is_cheap and not timeout else None,
+        transform=plan.transforms,
+        framework="torch",
+        rank=0,
+        world_size=1,
+        timeout=timeout,
+    )
+    for number, batch in enumerate(loader):
+        values = list(batch.values())
+        if plan.labels is not None:
+            values.append(plan.labels(indices[number * size : (number + 1) * size]))
+        yield values

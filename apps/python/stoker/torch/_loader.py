@@ -1,4 +1,5 @@
 import sys
+from abc import ABCMeta
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, TypeVar
@@ -28,7 +29,18 @@ def say_once(line: str) -> None:
     print("stoker.torch:", line, file=sys.stderr)
 
 
-class DataLoader(data.DataLoader[T_co]):
+class StandsIn(ABCMeta):
+    """A script that asks whether something is a `DataLoader` means PyTorch's too."""
+
+    def __instancecheck__(cls, thing: object) -> bool:
+        return (
+            isinstance(thing, data.DataLoader)
+            if cls is DataLoader
+            else super().__instancecheck__(thing)
+        )
+
+
+class DataLoader(data.DataLoader[T_co], metaclass=StandsIn):
     """`torch.utils.data.DataLoader`, with the same arguments, samplers and seeding.
 
     Datasets and transforms that Stoker knows exactly are loaded by its own threads. Anything else
@@ -45,22 +57,22 @@ class DataLoader(data.DataLoader[T_co]):
         elif transform is not None:
             raise TypeError("transform is for a stoker.Dataset; give any other dataset its own")
         super().__init__(dataset, *args, **kwargs)
-        self._given_up: str | None = None
-        self._seed: int | None = None
+        self.__given_up: str | None = None
+        self.__seed: int | None = None
 
     def why_not_native(self) -> str | None:
         """The reason that the next pass would be left to PyTorch, or None."""
         try:
-            self._plan()
+            self.__plan()
         except Unknown as reason:
             return str(reason)
         return None
 
-    def _plan(self) -> Plan:
+    def __plan(self) -> Plan:
         """Made for each pass, since scripts change transforms and targets between them."""
         require(
-            self._given_up is None,
-            f"too many batches failed natively, the last with: {self._given_up}",
+            self.__given_up is None,
+            f"too many batches failed natively, the last with: {self.__given_up}",
         )
         is_tiny = type(self.dataset) is data.TensorDataset and len(self.dataset) < FEWEST_ROWS
         require(
@@ -72,20 +84,32 @@ class DataLoader(data.DataLoader[T_co]):
             type(self.batch_sampler) is data.BatchSampler,
             f"the batch sampler is a {type(self.batch_sampler).__name__}",
         )
-        sampler = getattr(self.batch_sampler, "sampler", None)
+        sampler: Any = getattr(self.batch_sampler, "sampler", None)
         require(type(sampler) in SAMPLERS, f"the sampler is a {type(sampler).__name__}")
+        if type(sampler) is data.RandomSampler and sampler.generator is not None:
+            draws_once = not sampler.replacement and len(sampler) <= len(sampler.data_source)
+            require(draws_once, "reading its sampler ahead would move its generator on")
         require(self.collate_fn is data.default_collate, "it has a collate_fn")
+        collate = data._utils.collate
+        require(
+            collate.default_collate_fn_map[torch.Tensor] is collate.collate_tensor_fn,
+            "default_collate was changed",
+        )
+        require(
+            type(self)._get_iterator is data.DataLoader._get_iterator,
+            "it has an iterator of its own",
+        )
         require(self.worker_init_fn is None or self.num_workers == 0, "it has a worker_init_fn")
         require(self.timeout == 0 or self.num_workers > 0, "it has a timeout and no workers")
         return plan
 
-    def _give_up(self, reason: str) -> None:
-        self._given_up = reason
+    def __give_up(self, reason: str) -> None:
+        self.__given_up = reason
         say_once(f"PyTorch's own loader takes over, since {self.why_not_native()}")
 
     def __iter__(self) -> Iterator[Any]:
         try:
-            plan = self._plan()
+            plan = self.__plan()
         except Unknown as reason:
             say_once(f"using PyTorch's own loader, since {reason}")
             batches: Iterator[Any] = super().__iter__()
@@ -94,8 +118,8 @@ class DataLoader(data.DataLoader[T_co]):
             f"loading {plan.name} natively, since it, its transforms and its sampler are known"
         )
         # PyTorch draws one seed for each set of workers that it starts.
-        if self._seed is None or not self.persistent_workers:
-            self._seed = int(torch.empty((), dtype=torch.int64).random_(generator=self.generator))
+        if self.__seed is None or not self.persistent_workers:
+            self.__seed = int(torch.empty((), dtype=torch.int64).random_(generator=self.generator))
         else:
-            self._seed = (self._seed + (1 << 40)) % (1 << 63)  # Past those of the epoch's runs.
-        return Epoch(self, plan, self._seed, self._give_up)
+            self.__seed = (self.__seed + (1 << 40)) % (1 << 63)  # Past those of the epoch's runs.
+        return Epoch(self, plan, self.__seed, self.__give_up)

@@ -2,6 +2,8 @@
 
 import enum
 import math
+import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -31,9 +33,26 @@ def require(holds: object, what: str) -> None:
 
 
 def kind_of(thing: object, package: str) -> str:
-    """The name of a class of that package itself, and else ""."""
+    """The name of a class of that package itself, and else "". One with patched methods is not."""
     kind = type(thing)
-    return kind.__name__ if kind.__module__.startswith(package + ".") else ""
+    if not kind.__module__.startswith(package + "."):
+        return ""
+    home = sys.modules[package].__path__[0]
+    for name in (
+        "__getitem__",
+        "__getitems__",
+        "__call__",
+        "forward",
+        "transform",
+        "make_params",
+        "get_params",
+    ):
+        code = getattr(getattr(kind, name, None), "__code__", None)
+        if code is not None and not code.co_filename.startswith(
+            (home + os.sep, torch.__path__[0] + os.sep)
+        ):
+            return ""
+    return kind.__name__
 
 
 def size_of(size: Any) -> Any:
@@ -157,7 +176,10 @@ def flattened(transform: Any) -> Iterator[Any]:
             transform._forward_hooks or transform._forward_pre_hooks or "forward" in vars(transform)
         )
         require(not is_altered, f"{type(transform).__name__} has hooks")
-    if type(transform) is torch.nn.Sequential or kind_of(transform, "torchvision") == "Compose":
+    if (
+        type(transform) in (torch.nn.Sequential, list, tuple)
+        or kind_of(transform, "torchvision") == "Compose"
+    ):
         for step in getattr(transform, "transforms", transform):
             yield from flattened(step)
     elif transform is not None and kind_of(transform, "torchvision") != "Identity":
@@ -171,6 +193,10 @@ def convert(step: Any, kind: str, pixels: Pixels, steps: list[ours.Transform]) -
         require(
             is_pillow if kind == "PILToTensor" else kind == "ToImage" or not is_pillow, "this input"
         )
+        if kind == "ToImage":
+            require(
+                type(step(torch.zeros(1, 1, 1)) + 0) is torch.Tensor, "TVTensor as the return type"
+            )
         return Pixels.BYTES if is_pillow else pixels
     if kind == "Normalize":
         require(pixels is Pixels.UNIT, "pixels that are not from 0 to 1")
