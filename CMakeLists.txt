@@ -6,7 +6,9 @@ option(STOKER_BUILD_CLI "Build the stoker command" ${PROJECT_IS_TOP_LEVEL})
 option(STOKER_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(STOKER_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF)
 option(STOKER_INSTALL "Add the install rules and the .deb package" ${PROJECT_IS_TOP_LEVEL})
+option(STOKER_FUZZ "Build the libFuzzer targets, as scripts/fuzz does" OFF)
 option(STOKER_WERROR "Treat warnings as errors" OFF)
+set(STOKER_ARROW AUTO CACHE STRING "Build the module for CSV, JSON Lines, Parquet and Arrow: ON, OFF, or AUTO if Arrow is here")
 set(STOKER_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if the toolkit is here")
 set(STOKER_SANITIZE "" CACHE STRING "Sanitizers, such as thread or address,undefined")
 
@@ -25,10 +27,10 @@ stoker_add_library(loader FOLDERS device tensor dataset dataloader)
 target_link_libraries(stoker_loader
   PUBLIC Threads::Threads
   PRIVATE CURL::libcurl Eigen3::Eigen LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
-          TBB::tbb ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
+          SQLite::SQLite3 TBB::tbb ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
           GIF::GIF JPEG::JPEG TIFF::TIFF PkgConfig::stoker_codecs ${CMAKE_DL_LIBS})
 target_include_directories(stoker_loader SYSTEM
-  PRIVATE ${STOKER_DLPACK_INCLUDE} ${STOKER_STB_INCLUDE} ${STOKER_XXHASH_INCLUDE})
+  PRIVATE ${STOKER_DLPACK_INCLUDE} ${STOKER_PROTOZERO_INCLUDE} ${STOKER_STB_INCLUDE} ${STOKER_XXHASH_INCLUDE})
 
 # Their private names clash with their neighbours'.
 set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp
@@ -37,6 +39,7 @@ set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp
 stoker_add_library(stoker FOLDERS train)
 target_link_libraries(stoker_stoker PUBLIC stoker::loader PRIVATE fmt::fmt)
 
+include(cmake/Arrow.cmake)
 include(cmake/Cuda.cmake)
 
 if(STOKER_BUILD_CLI OR STOKER_BUILD_TESTS)
@@ -48,6 +51,9 @@ endif()
 if(STOKER_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(STOKER_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 if(STOKER_INSTALL)
   include(cmake/Install.cmake)

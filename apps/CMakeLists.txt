@@ -14,6 +14,9 @@ stoker_configure(stoker_cli)
 target_compile_definitions(stoker_cli PRIVATE STOKER_VERSION="${PROJECT_VERSION}" CXXOPTS_NO_REGEX)
 target_link_libraries(stoker_cli PRIVATE
   stoker::stoker conformance cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
+if(TARGET stoker_arrow)
+  add_dependencies(stoker_cli stoker_arrow)
+endif()
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(stoker_cli PROPERTIES
   OUTPUT_NAME stoker INSTALL_RPATH "$ORIGIN;$ORIGIN/${to_libraries}")

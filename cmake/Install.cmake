@@ -6,6 +6,10 @@ install(TARGETS stoker_loader stoker_stoker EXPORT stoker)
 if(TARGET stoker_cli)
   install(TARGETS stoker_cli)
 endif()
+if(TARGET stoker_arrow)
+  install(TARGETS stoker_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
+  install(FILES ${STOKER_PRIVATE_ARROW} DESTINATION ${CMAKE_INSTALL_LIBDIR}/stoker)
+endif()
 if(TARGET stoker_cuda)
   # Left out of the .deb, since Debian has none of the libraries that it needs.
   install(TARGETS stoker_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cuda OPTIONAL)
@@ -13,7 +17,7 @@ endif()
 
 install(DIRECTORY ${STOKER_FOLDERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker
         FILES_MATCHING PATTERN *.h
-        REGEX "/(internal|kernels|cpu|cuda|fusion|arrow|formats|codecs|pixels|transforms|loader.h|stoker.h)$" EXCLUDE)
+        REGEX "/(internal|kernels|cpu|cuda|fusion|arrow|storage|tables|formats|codecs|pixels|transforms|loader.h|stoker.h)$" EXCLUDE)
 install(FILES ${STOKER_UMBRELLA_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -61,7 +61,9 @@ struct ItemSource<D> {
 
   const D dataset;
 
-  Pipeline::Traits traits() const { return {static_cast<std::int64_t>(dataset.size())}; }
+  Pipeline::Traits traits() const {
+    return {.samples = static_cast<std::int64_t>(dataset.size()), .blocks = blocks_of(dataset)};
+  }
   const D& reader(const HeldItems* /*held*/, Hand& /*hand*/) const { return dataset; }
   std::string fingerprint() const { return fingerprint_of(dataset); }
 };

@@ -12,6 +12,7 @@
 #include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
 #include <stoker/dataset/synthetic.h>
+#include <stoker/dataset/table_encoding.h>
 #include <stoker/device/gpus.h>
 #include <stoker/device/resources.h>
 #include <stoker/tensor/autograd.h>

@@ -92,6 +92,7 @@ class Pipeline {
     Sampler sampler = {};                 // A mixture's.
     bool is_per_worker = false;
     std::int64_t batch_bytes = 0;  // 0 if it is not known.
+    FindBlocks blocks = {};
   };
 
   virtual ~Pipeline() = default;

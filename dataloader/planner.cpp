@@ -1,3 +1,4 @@
+#include <stoker/dataloader/internal/block_order.h>
 #include <stoker/dataloader/internal/draws.h>
 #include <stoker/dataloader/internal/planner.h>
 #include <stoker/dataloader/internal/window.h>
@@ -16,9 +17,12 @@ Order each_once(const Rules& rules, std::int64_t epoch) {
               std::iota(indices.begin(), indices.end(), lowest + first);
             }};
   }
-  const Permutation permutation(rules.samples, epoch_draws(rules.options.seed, epoch));
+  const Random random = epoch_draws(rules.options.seed, epoch);
+  const auto fill = rules.blocks
+                        ? block_order(rules.blocks, random).fill
+                        : std::bind_front(&Permutation::fill, Permutation(rules.samples, random));
   return {rules.samples, [=](std::int64_t first, std::span<std::int64_t> indices) {
-            permutation.fill(first, indices);
+            fill(first, indices);
             for (auto& index : indices) index += lowest;
           }};
 }

@@ -102,6 +102,7 @@ class DatasetPipeline final : public RecordPipeline {
         recipe_(dataset, fitted(dataset, blueprint.options)),
         resident_budget_(blueprint.options.resident_bytes) {
     traits_.batch_bytes = recipe_.bytes();
+    traits_.blocks = dataset.blocks();
     if (resident_budget_.value_or(0) < 0) {
       fail("resident_bytes is {}, and cannot be negative", resident_budget_.value_or(0));
     }

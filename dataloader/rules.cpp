@@ -75,6 +75,13 @@ Rules::Rules(const Blueprint& blueprint)
     fail("the dataset has {} samples, and the limit is {}", samples, most_samples);
   }
 
+  if (FindBlocks find = pipeline->traits().blocks; find && options.shuffle && sampler == nullptr) {
+    if (blueprint.range) {
+      find = renumbered(find, IndexMap::slicing(first_index + samples, first_index, INT64_MAX, 1));
+    }
+    if (find) blocks = std::make_shared<const Blocks>(find());
+  }
+
   const auto given = std::min(options.batch_size, most_samples / most_ranks);
   step_size = options.batch_is_global ? std::max<std::int64_t>(given, world) : given * world;
   batch_size = ceil_div(step_size, world);

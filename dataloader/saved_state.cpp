@@ -1,4 +1,5 @@
 #include <stoker/dataloader/internal/saved_state.h>
+#include <stoker/dataset/internal/digest.h>
 #include <stoker/device/internal/fail.h>
 
 #include <nlohmann/json.hpp>
@@ -62,6 +63,11 @@ std::string order_of(const Rules& rules) {
            (rules.sampler->is_own && rules.options.shuffle ? ", shuffled" : "");
   }
   if (!rules.options.shuffle) return "as stored";
+  if (const auto& blocks = rules.blocks) {
+    return fmt::format("shuffled in {} blocks ({}), {} at a time", blocks->sizes.size(),
+                       Digest().add_bytes(std::as_bytes(std::span(blocks->sizes))).text(),
+                       blocks->window);
+  }
   return rules.is_stream() ? fmt::format("shuffled among {}", rules.options.shuffle_buffer)
                            : "shuffled";
 }

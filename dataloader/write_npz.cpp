@@ -15,9 +15,11 @@ std::int64_t write_npz(const Dataset& dataset, const std::filesystem::path& path
   loading.device = {};
   DataLoader loader(dataset, loading);
   const bool has_known_rows = loading.on_error == OnError::Raise && !loading.sequences;
-  NpzWriter writer(path, has_known_rows ? std::optional(loader.items()) : std::nullopt);
+  NpzWriter writer(path, has_known_rows ? std::optional(loader.items()) : std::nullopt,
+                   dataset.fields());
   for (RecordBatch& batch : loader) {
-    batch.add("index", Tensor::from(batch.indices));
+    // A column of that name stays what it is.
+    batch.add(dataset.has_field("index") ? "sample_index" : "index", Tensor::from(batch.indices));
     writer.append(batch);
     if (options.on_progress) options.on_progress(loader.progress().share());
   }

@@ -39,19 +39,24 @@ class BatchDraft::Row final : public SampleTarget {
     }
   }
 
-  std::byte* place(std::size_t field, std::string_view name, DType dtype,
-                   const Shape& shape) override {
+  std::byte* place(std::size_t field, std::string_view name, DType dtype, const Shape& shape,
+                   Content content) override {
     const Field& first = recipe_.made_[field];
     const int place = recipe_.places_[field];
     const auto fits = [](std::int64_t wanted, std::int64_t size) {
       return wanted == size || wanted == Field::any;
     };
-    if (name != first.name || dtype != first.dtype ||
+    if (name != first.name || is_string(content) != is_string(first.content) ||
+        dtype != first.dtype ||
         !std::ranges::equal(place < 0 ? recipe_.delivered_[field].shape : first.shape, shape,
                             fits)) {
-      refuse_unlike({std::string(name), dtype, shape}, first);
+      refuse_unlike({std::string(name), dtype, shape, content}, first);
     }
     if (place < 0) {
+      if (const auto strings = draft_.strings(field); !strings.empty()) {
+        strings[row_].resize(shape[0]);
+        return reinterpret_cast<std::byte*>(strings[row_].data());
+      }
       if (recipe_.padder_ && recipe_.padder_->pads(name)) {
         recipe_.padder_->check_length(draft_.plan_, row_, name, shape[0]);
       }
@@ -80,14 +85,17 @@ BatchDraft::BatchDraft(const BatchRecipe& recipe, const detail::BatchPlan& plan,
       source_(source),
       room_(plan.rows()),
       staging_(recipe.settings_.device.backend().allocate_staging(recipe.layout_.bytes(room_))),
-      apart_(recipe.layout_.fields().size() < recipe.made_.size() ? recipe.made_.size() * room_
-                                                                  : 0),
+      apart_(recipe.layout_.fields().size() + recipe.strings_.size() < recipe.made_.size()
+                 ? recipe.made_.size() * room_
+                 : 0),
+      strings_(recipe.strings_.size() * room_),
       labels_(recipe.mixer_ ? room_ : 0) {}
 
 void BatchDraft::fill(std::int64_t first, std::int64_t last, const std::stop_token& stop) {
   if (recipe_.copies_rows_) {
     return recipe_.layout_.copy_rows(staging_->address, source_, plan_.indices, first, last,
-                                     recipe_.normalizer_ ? &*recipe_.normalizer_ : nullptr, stop);
+                                     recipe_.normalizer_ ? &*recipe_.normalizer_ : nullptr, stop,
+                                     strings_);
   }
   SampleReader reader(recipe_.plan(source_));
   for (auto row = first; row < last && !stop.stop_requested(); ++row) {
@@ -101,6 +109,10 @@ void BatchDraft::fill(std::int64_t first, std::int64_t last, const std::stop_tok
 void BatchDraft::erase(std::int64_t row) {
   for (std::size_t field = 0; field < recipe_.made_.size(); ++field) {
     const int place = recipe_.places_[field];
+    if (const auto texts = strings(field); !texts.empty()) {
+      std::shift_left(texts.begin() + row, texts.end(), 1);
+      continue;
+    }
     if (place < 0) {
       std::shift_left(apart(field).begin() + row, apart(field).end(), 1);
       continue;
@@ -114,6 +126,12 @@ void BatchDraft::erase(std::int64_t row) {
 
 std::span<Tensor> BatchDraft::apart(std::size_t field) {
   return std::span(apart_).subspan(field * room_, plan_.rows());
+}
+
+std::span<std::string> BatchDraft::strings(std::size_t field) {
+  const auto found = std::ranges::find(recipe_.strings_, field);
+  if (found == recipe_.strings_.end()) return {};
+  return std::span(strings_).subspan((found - recipe_.strings_.begin()) * room_, plan_.rows());
 }
 
 Tensor BatchDraft::view(std::size_t place, const std::shared_ptr<Buffer>& buffer,
@@ -143,6 +161,15 @@ Arriving BatchDraft::finish() {
   for (std::size_t field = 0; field < recipe_.made_.size(); ++field) {
     const auto& name = recipe_.made_[field].name;
     const int place = recipe_.places_[field];
+    if (const auto texts = strings(field); !texts.empty()) {
+      for (const auto& text : texts) StageLog::effort().bytes_delivered += std::ssize(text);
+      result.batch.strings.push_back(
+          {name,
+           recipe_.made_[field].content,
+           field,
+           {std::make_move_iterator(texts.begin()), std::make_move_iterator(texts.end())}});
+      continue;
+    }
     result.batch.add(name, place >= 0                     ? view(place, buffer, device)
                            : padder && padder->pads(name) ? padder->pad(name, apart(field), plan_)
                                                           : stack_padded(apart(field)));
@@ -155,6 +182,7 @@ Arriving BatchDraft::finish() {
 
   auto delivered = recipe_.delivered_.begin();
   for (const auto& [name, values] : result.batch) {
+    while (is_string(delivered->content)) ++delivered;
     StageLog::effort().bytes_delivered += values.count() * size_of((delivered++)->dtype);
   }
   result.batch.indices = plan_.indices;

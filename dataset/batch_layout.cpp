@@ -5,20 +5,28 @@
 namespace stoker {
 namespace {
 
+constexpr std::int64_t field_alignment = 256;  // The most that any device's libraries ask for.
+
 struct Rows final : RowSink {
   struct Column {
     std::byte* data;
     std::size_t row_bytes;
     const Normalizer* normalizer;
+    std::string* strings = nullptr;
   };
 
   void put(std::size_t field, std::size_t row, const std::byte* value) override {
-    const auto& [data, bytes, normalizer] = columns[field];
+    const auto& [data, bytes, normalizer, strings] = columns[field];
     if (normalizer != nullptr) {
       normalizer->apply(value, reinterpret_cast<float*>(data + row * bytes));
     } else {
       std::memcpy(data + row * bytes, value, bytes);
     }
+  }
+
+  void put_string(std::size_t field, std::size_t row, const Field& /*expected*/,
+                  std::string_view value) override {
+    columns[field].strings[row] = value;
   }
 
   std::vector<Column> columns;
@@ -27,10 +35,9 @@ struct Rows final : RowSink {
 }  // namespace
 
 std::int64_t BatchLayout::offset_of(std::size_t field, std::int64_t rows) const {
-  constexpr std::int64_t alignment = 256;  // The most that any device's libraries ask for.
   std::int64_t offset = 0;
   for (std::size_t i = 0; i < field; ++i) {
-    offset += round_up(Shape{rows, fields_[i].bytes()}.count(), alignment);
+    offset += round_up(Shape{rows, fields_[i].bytes()}.count(), field_alignment);
   }
   return offset;
 }
@@ -38,21 +45,27 @@ std::int64_t BatchLayout::offset_of(std::size_t field, std::int64_t rows) const 
 void BatchLayout::copy_rows(std::byte* memory, const Source& source,
                             std::span<const std::int64_t> indices, std::int64_t first,
                             std::int64_t last, const Normalizer* normalizer,
-                            const std::stop_token& stop) const {
+                            const std::stop_token& stop, std::span<std::string> strings) const {
   Rows rows;
-  rows.columns.reserve(fields_.size());
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const auto bytes = fields_[i].bytes();
-    rows.columns.push_back({memory + offset_of(i, std::ssize(indices)) + first * bytes,
-                            static_cast<std::size_t>(bytes),
-                            fields_[i].name == "image" ? normalizer : nullptr});
+  std::size_t place = 0;
+  rows.columns.reserve(source.schema().fields.size());
+  for (const Field& field : source.schema().fields) {
+    if (is_string(field.content)) {
+      rows.columns.push_back({.strings = &strings[first]});
+      strings = strings.subspan(indices.size());
+      continue;
+    }
+    const auto bytes = fields_[place++].bytes();
+    rows.columns.push_back({memory + first * bytes, static_cast<std::size_t>(bytes),
+                            field.name == "image" ? normalizer : nullptr});
+    memory += round_up(std::ssize(indices) * bytes, field_alignment);
   }
   source.read(indices.subspan(first, last - first), rows, stop);
 }
 
 Tensor BatchLayout::view(std::size_t field, std::int64_t rows,
                          const std::shared_ptr<Buffer>& buffer, Device device) const {
-  const auto& [name, dtype, shape] = fields_[field];
+  const auto& [name, dtype, shape, content] = fields_[field];
   Layout layout = Layout::contiguous(dtype, shape.batched(rows));
   layout.offset = offset_of(field, rows) / size_of(dtype);
   return Tensor::wrap(

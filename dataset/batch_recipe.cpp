@@ -19,8 +19,9 @@ bool counts_objects(const Field& field) {
 bool can_copy_rows(const Dataset& dataset, const BatchSettings& settings) {
   return settings.views == 1 && !settings.sequences &&
          std::ranges::all_of(settings.transforms, is_one_of<Normalize>) &&
-         std::ranges::none_of(dataset.fields(),
-                              [](const Field& f) { return f.varies() || counts_objects(f); });
+         std::ranges::none_of(dataset.fields(), [](const Field& f) {
+           return f.varies() || counts_objects(f) || f.content == Content::List;
+         });
 }
 
 }  // namespace
@@ -48,9 +49,14 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
     made_ = dataset_.fields();
   } else {
     const auto get = [&](std::int64_t i) { return SampleReader(plan(dataset_.source())).get(i); };
-    for (const auto& [name, value] :
-         from_first_good_sample(settings_.first_index, dataset_.size(), get)) {
-      made_.push_back({name, value.dtype(), value.shape()});
+    const Record first = from_first_good_sample(settings_.first_index, dataset_.size(), get);
+    for (const auto& [name, value] : first) {
+      Field& field =
+          made_.emplace_back(Field{name, value.dtype(), value.shape(), first.content(name)});
+      if (dataset_.has_field(name) && !is_string(dataset_.field(name).content) &&
+          !is_string(field.content) && dataset_.field(name).shape.rank() == value.rank()) {
+        field.content = dataset_.field(name).content;
+      }
     }
   }
   if (copies_rows_ && !transforms.empty()) {
@@ -59,6 +65,15 @@ BatchRecipe::BatchRecipe(Dataset dataset, BatchSettings settings)
   }
   if (has_any<MixUp, CutMix>(transforms)) {
     mixer_.emplace(transforms, made_, std::ssize(dataset_.classes()));
+  }
+  const auto is_list = [](const Field& field) {
+    return field.content == Content::List && !counts_objects(field);
+  };
+  if (!settings_.sequences && std::ranges::any_of(made_, is_list)) {
+    settings_.sequences.emplace();
+    for (const Field& field : made_) {
+      if (is_list(field)) settings_.sequences->fields.emplace_back(field.name);
+    }
   }
   if (settings_.sequences) padder_.emplace(*settings_.sequences, made_, settings_.batch_size);
   lay_out();
@@ -112,6 +127,10 @@ void BatchRecipe::lay_out() {
     const int rank = field.shape.rank();
     if (padder_ && padder_->pads(field.name)) {
       delivered.shape[0] = Field::any;
+      delivered.content = Content::Numbers;
+    } else if (is_string(field.content)) {
+      delivered.shape[0] = Field::any;
+      strings_.push_back(places_.size());
     } else if (counts_objects(field)) {
       delivered.shape[settings_.views > 1 && follows_image(field.name) ? 1 : 0] = Field::any;
     } else if (is_unsized && rank >= 2 && follows_image(field.name)) {

@@ -1,5 +1,6 @@
+#include <stoker/dataset/internal/archive_reader.h>
 #include <stoker/dataset/internal/bundle.h>
-#include <stoker/dataset/internal/tar_reader.h>
+#include <stoker/dataset/internal/files.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
 
@@ -18,7 +19,7 @@ std::map<std::string, std::string> read_bundle(
     return files;
   }
 
-  TarReader tar(path);
+  ArchiveReader tar(file_blob(path));
   std::int64_t room = memory_budget() / 2;
   while (const auto member = tar.next()) {
     const std::string name = fs::path(member->name).filename();

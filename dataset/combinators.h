@@ -29,7 +29,10 @@ Items<T> reindex(const Items<T>& items, const IndexMap& map) {
                                  return get_named(items, map.old_index(i), stop);
                                },
                                [=](std::int64_t i) { return items.length(map.old_index(i)); },
-                               [=] { return map.fingerprint(items.fingerprint()); }});
+                               [=] { return map.fingerprint(items.fingerprint()); },
+                               {},
+                               {},
+                               renumbered(items.blocks(), map)});
 }
 
 template <class T>
@@ -44,7 +47,10 @@ Items<T> chain(const std::vector<Items<T>>& parts) {
                                              const auto [part, index] = places.find(i);
                                              return parts[part].length(index);
                                            },
-                                           [=] { return fingerprint_of_all(parts); }});
+                                           [=] { return fingerprint_of_all(parts); },
+                                           {},
+                                           {},
+                                           blocks_of_all(parts)});
 }
 
 }  // namespace detail
@@ -82,7 +88,8 @@ auto map(D dataset, Function function) {
         return detail::apply_map(*shared, get_item(all, i, stop));
       },
       .fingerprint = [=] { return all.fingerprint(); },
-      .name = [=](std::int64_t i) { return all.name(i); }});
+      .name = [=](std::int64_t i) { return all.name(i); },
+      .blocks = all.blocks()});
   if constexpr (std::same_as<D, Dataset> && std::same_as<Result, Record>) {
     return Dataset(std::move(mapped), all.classes());
   } else {

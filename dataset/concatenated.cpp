@@ -12,7 +12,9 @@ bool can_share_a_field(const Field& first, const Field& other) {
   return first.varies() || other.varies()
              ? first == other
              : first.name == other.name && first.dtype == other.dtype &&
-                   first.shape.rank() == other.shape.rank();
+                   first.shape.rank() == other.shape.rank() &&
+                   (first.content == other.content ||
+                    std::max(first.content, other.content) == Content::List);
 }
 
 Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
@@ -20,6 +22,7 @@ Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
   const auto model = std::ranges::find_if(parts, [](const Dataset& d) { return d.size() > 0; });
   Schema joint = (model != parts.end() ? *model : parts[0]).source().schema();
   joint.size = size;
+  joint.blocks = blocks_of_all(parts);
   std::unordered_set<std::string> classes(joint.classes.begin(), joint.classes.end());
   for (const Dataset& part : parts) {
     const Schema& schema = part.source().schema();
@@ -35,6 +38,11 @@ Schema joint_schema(const std::vector<Dataset>& parts, std::int64_t size) {
            listed(joint.fields, text), listed(schema.fields, text));
     }
     if (schema.format != joint.format) joint.format.clear();
+    if (schema.value_names != joint.value_names) joint.value_names.clear();
+    for (Field& field : joint.fields) {
+      if (schema.size > 0 && part.field(field.name).content == Content::List)
+        field.content = Content::List;
+    }
 
     for (const auto& name : schema.classes) {
       if (classes.insert(name).second) joint.classes.push_back(name);

@@ -87,6 +87,7 @@ RecordBatch Dataset::get_batch(std::span<const std::int64_t> indices) const {
 Dataset detail::reindex(const Dataset& dataset, IndexMap map) {
   Schema schema = dataset.source().schema();
   schema.size = map.size;
+  schema.blocks = renumbered(schema.blocks, map);
   return Dataset(std::make_shared<Relabelled>(std::move(schema), dataset, std::move(map)));
 }
 

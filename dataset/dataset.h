@@ -9,8 +9,6 @@
 
 namespace stoker {
 
-struct OpenOptions;
-
 /// A dataset whose items are `Record`s.
 template <class D>
 concept RecordDataset = IndexedDataset<D> && std::same_as<ItemOf<const D>, Record>;
@@ -44,6 +42,7 @@ class Dataset {
   /// As in `Source`.
   std::optional<std::int64_t> length(std::int64_t index) const;
   std::string fingerprint() const { return source_->fingerprint(); }
+  const FindBlocks& blocks() const { return source_->schema().blocks; }
 
   /// Image files are decoded.
   Record get(std::int64_t index) const;
@@ -54,13 +53,13 @@ class Dataset {
   /// With its image files decoded in another way. Data that has none stays as it is.
   Dataset with_images(const ImageOptions& options) const;
 
+  /// For formats: the same samples, of which more is known.
+  Dataset with_schema(Schema schema, bool is_steady = false) const;
+
   /// Throws if one is out of range.
   void check_indices(std::span<const std::int64_t> indices) const;
 
  private:
-  friend Dataset open(const std::string& data, const OpenOptions& options);
-  Dataset with_schema(Schema schema, bool is_steady = false) const;
-
   static std::shared_ptr<const Source> adapt(const Items<Record>& records,
                                              std::vector<std::string> classes);
 

@@ -6,7 +6,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -31,23 +30,10 @@ void fail_with_errno(std::string_view action, const fs::path& path) {
   fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
 }
 
-InputFile::InputFile(fs::path path)
-    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe"), gzclose) {
-  if (!file_) fail_with_errno("read", path_);
-  gzbuffer(file_.get(), 1 << 17);
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
-
-std::int64_t InputFile::read(std::span<std::byte> target) {
-  const auto count = gzfread(target.data(), 1, target.size(), file_.get());
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) fail_with_errno("read", path_);
-  if (status == Z_BUF_ERROR) fail("{} is cut short: its gzip stream ends early", path_);
-  if (status != Z_OK) fail("{} is damaged: its gzip stream does not unpack", path_);
-  return static_cast<std::int64_t>(count);
-}
-
-bool InputFile::is_gzipped() const { return gzdirect(file_.get()) == 0; }
 
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
 RandomAccessFile::RandomAccessFile(const char* path)
@@ -107,13 +93,13 @@ void SpoolFile::write(std::span<const std::byte> bytes) {
   write_to(file_.get(), bytes, neighbour_);
 }
 
-void SpoolFile::read_back(const std::function<void(std::span<const std::byte>)>& take) {
+void SpoolFile::rewind() {
   if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail_with_errno("write", neighbour_);
-  std::vector<std::byte> chunk(1 << 20);
-  while (const auto count = std::fread(chunk.data(), 1, chunk.size(), file_.get())) {
-    take({chunk.data(), count});
-  }
-  if (std::ferror(file_.get()) != 0) fail_with_errno("write", neighbour_);
+}
+
+void SpoolFile::read(std::span<std::byte> target) {
+  if (!target.empty() && std::fread(target.data(), target.size(), 1, file_.get()) != 1)
+    fail_with_errno("write", neighbour_);
 }
 
 AtomicFile::AtomicFile(fs::path path)

@@ -42,7 +42,8 @@ FieldMatch::FieldMatch(const Schema& inner, const Schema& outer) {
     if (found == outer.fields.end()) continue;
     pair.outer = *found;
     pair.place = found - outer.fields.begin();
-    if (field.name == "label") pair.labels = renumbering(inner.classes, outer.classes);
+    if (field.name == "label" && !is_string(field.content))
+      pair.labels = renumbering(inner.classes, outer.classes);
     if (!pair.labels.empty() && (is_floating(field.dtype) || field.shape.count() != 1)) {
       fail("the datasets list different classes, and {} cannot be renumbered", field);
     }
@@ -86,6 +87,12 @@ void FieldMatch::Sink::put_tensor(std::size_t field, std::size_t row, const Fiel
     fail("{} cannot hold class {}", pair.outer, number);
   }
   outer_.put_tensor(*pair.place, first_row_ + row, pair.outer, renumbered);
+}
+
+void FieldMatch::Sink::put_string(std::size_t field, std::size_t row, const Field& /*expected*/,
+                                  std::string_view value) {
+  const Pair& pair = match_.pairs_[field];
+  if (pair.place) outer_.put_string(*pair.place, first_row_ + row, pair.outer, value);
 }
 
 std::byte* FieldMatch::Sink::room_for_file(std::size_t field, std::size_t row, std::int64_t bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stoker/dataset/blocks.h>
 #include <stoker/dataset/concept.h>
 
 #include <functional>
@@ -19,6 +20,7 @@ class Items {
     std::function<std::string()> fingerprint = {};
     std::function<std::string(std::int64_t)> name = {};
     std::function<std::shared_ptr<void>()> hold = {};
+    FindBlocks blocks = {};
   };
 
   explicit Items(Parts parts) : parts_(std::make_shared<const Parts>(std::move(parts))) {}
@@ -38,6 +40,7 @@ class Items {
   }
   std::string fingerprint() const { return parts_->fingerprint ? parts_->fingerprint() : ""; }
 
+  const FindBlocks& blocks() const { return parts_->blocks; }
   std::string name(std::int64_t index) const { return parts_->name ? parts_->name(index) : ""; }
 
   std::shared_ptr<void> hold() const { return parts_->hold ? parts_->hold() : nullptr; }
@@ -51,6 +54,7 @@ class Items {
                 },
                 [dataset](std::int64_t index) { return stated_length(*dataset, index); },
                 [dataset] { return fingerprint_of(*dataset); }};
+    parts.blocks = blocks_of(*dataset);
     if constexpr (requires { dataset->hold(); }) {
       parts.hold = [dataset] { return std::shared_ptr<void>(new auto(dataset->hold())); };
     }

@@ -1,6 +1,7 @@
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/internal/known.h>
 #include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/storage/shelf.h>
 #include <stoker/device/internal/fail.h>
 
 #include <unistd.h>
@@ -12,17 +13,6 @@ namespace stoker {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-fs::path cache_folder() {
-  if (const fs::path cache = environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
-  if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache";
-  fail("there is no cache folder to download into; set XDG_CACHE_HOME");
-}
 
 /// A private folder for as long as this process lives.
 struct PassingFolder {
@@ -92,7 +82,9 @@ fs::path obtain(const KnownDataset& dataset,
     if (root.is_absolute() && is_complete(folder)) return folder;
   }
 
-  auto folder = cache_folder() / "stoker" / dataset.name;
+  if (user_cache_folder().empty())
+    fail("there is no cache folder to download into; set XDG_CACHE_HOME");
+  auto folder = user_cache_folder() / dataset.name;
   if (is_complete(folder)) return folder;
   std::error_code refusal;
   create_directories(folder, refusal);

@@ -1,6 +1,13 @@
+#include <stoker/dataset/formats/file_formats.h>
 #include <stoker/dataset/formats/image_folder.h>
+#include <stoker/dataset/formats/shard_index.h>
+#include <stoker/dataset/formats/shard_stream.h>
 #include <stoker/dataset/internal/known.h>
+#include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/open.h>
+#include <stoker/dataset/storage/input_file.h>
+#include <stoker/dataset/storage/location.h>
+#include <stoker/dataset/tables/roles.h>
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
@@ -16,53 +23,56 @@ struct Format {
   Splits (*find)(const fs::path& path, const OpenOptions& options);
 };
 
-/// The first that fits is taken.
-constexpr std::array<Format, 7> formats{{
+/// The layouts that only local files have. The first that fits is taken.
+constexpr std::array<Format, 6> layouts{{
     {"tokens", find_tokens},
     {"idx", find_idx},
     {"cifar", find_cifar},
     {"masks", find_mask_folders},
     {"classes", find_class_folders},
-    {"webdataset", find_webdataset},
     {"images", find_images},
 }};
 
-struct Found {
-  std::string_view format;
-  Splits splits;
-};
+using Found = FoundData;
 
-void refuse_if_mixed(const fs::path& path, const OpenOptions& options) {
-  if (!is_directory(path) || find_webdataset(path, options).empty() ||
-      find_images(path, options).empty()) {
-    return;
+/// Either may be the data, and the other a preview or the archive that it came from.
+void refuse_if_mixed(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (is_clutter(name) || !unpacked_name(lower_case(name)).ends_with(".tar") ||
+        entry.is_directory())
+      continue;
+    fail(
+        "{} holds both tar files and images; say which to read, with --format webdataset, classes "
+        "or images",
+        folder);
   }
-  fail(
-      "{} holds both tar files and images; say which to read, with --format webdataset, classes or "
-      "images",
-      path);
 }
 
-/// No splits if the path holds no data in the wanted format, or in any if none is named.
-Found find_splits(const fs::path& path, const OpenOptions& options) {
-  for (const auto& [name, find] : formats) {
-    if ((!options.format.empty() && name != options.format) ||
-        (!exists(path) && find != find_webdataset)) {
-      continue;
+/// No splits if the location holds no data in the wanted format, or in any if none is named.
+Found find_splits(const std::string& location, const OpenOptions& options) {
+  std::error_code absent;
+  const bool is_local = !is_remote(location) && fs::exists(location, absent);
+  const bool must_choose = is_local && options.format.empty() && fs::is_directory(location);
+  for (const auto& [name, find] : std::span(layouts).first(is_local ? layouts.size() : 0)) {
+    if (!options.format.empty() && name != options.format) continue;
+    if (must_choose && find == find_class_folders) {
+      if (!is_image_folder(location)) break;
+      refuse_if_mixed(location);
     }
-    const Splits splits = find(path, options);
-    if (splits.empty()) continue;
-    // Either may be the data, and the other a preview or the archive that it came from.
-    if (options.format.empty() && (find == find_class_folders || find == find_webdataset)) {
-      refuse_if_mixed(path, options);
+    Splits splits = find(location, options);
+    for (auto& [split, load] : splits) {
+      if (options.table.columns.empty() && options.table.drop.empty()) break;
+      load = [plain = load, options] { return with_roles(plain(), {.options = options}); };
     }
-    return {name, splits};
+    if (!splits.empty()) return {name, splits};
   }
-  return {};
+  const bool was_tried = is_local && std::ranges::count(layouts, options.format, &Format::name) > 0;
+  return was_tried ? Found() : find_in_files(location, options);
 }
 
 Found find_known(const KnownDataset& known, const OpenOptions& options) {
-  auto [format, splits] = find_splits(obtain(known, options.notify), options);
+  auto [format, splits, files] = find_splits(obtain(known, options.notify), options);
   for (auto& [name, load] : splits) {
     load = [plain = load, classes = known.classes] { return plain().with_classes(classes); };
   }
@@ -77,7 +87,7 @@ Found locate(const std::string& data, OpenOptions options) {
     }
     options.format = "tokens";
   }
-  if (!options.format.empty() && std::ranges::count(formats, options.format, &Format::name) == 0) {
+  if (!options.format.empty() && std::ranges::count(format_names(), options.format) == 0) {
     fail("unknown format '{}'; the formats are: {}", options.format, listed(format_names()));
   }
   const auto& names = known_datasets();
@@ -85,15 +95,17 @@ Found locate(const std::string& data, OpenOptions options) {
   Found found = find_splits(data, options);
   if (found.splits.empty() && known != names.end()) found = find_known(*known, options);
   if (!found.splits.empty()) return found;
-  if (!fs::exists(data) && known == names.end()) {
-    fail("{}: no such file or folder, and not one of the known names ({})", data,
+  const std::string shown = without_credentials(data);
+  if (std::error_code absent;
+      !is_remote(data) && !fs::exists(data, absent) && known == names.end()) {
+    fail("{}: no such file or folder, and not one of the known names ({})", shown,
          listed(names, [](const KnownDataset& k) { return k.name; }));
   }
-  if (!options.format.empty()) fail("{}: found no data in the format {}", data, options.format);
+  if (!options.format.empty()) fail("{}: found no data in the format {}", shown, options.format);
   fail(
       "{}: found no data in a known format ({}); images are JPEG, PNG, WebP, BMP, GIF or TIFF, and "
       "a folder of text or tokens needs --token-type",
-      data, listed(format_names()));
+      shown, listed(format_names()));
 }
 
 std::vector<std::string> names_of(const Splits& splits) {
@@ -104,30 +116,52 @@ std::vector<std::string> names_of(const Splits& splits) {
   return names;
 }
 
-Dataset load_split(const Splits& splits, const std::string& data, const OpenOptions& options) {
+std::string choose_split(const Splits& splits, const std::string& data,
+                         const OpenOptions& options) {
   if (splits.contains("") && !splits.contains("train") && options.split.empty()) {
-    return splits.at("")();
+    return "";
   }
   const auto asked = options.split.empty() ? "train" : options.split;
-  const auto name = split_named(asked);
+  auto name = split_named(asked);
   if (name.empty() || !splits.contains(name)) {
     const auto names = names_of(splits);
-    fail("{} has no split '{}'; {}", data, asked,
+    fail("{} has no split '{}'; {}", without_credentials(data), asked,
          names.empty() ? "it is in one piece" : "it has: " + listed(names));
   }
-  return splits.at(name)();
+  return name;
 }
 
 }  // namespace
 
 Dataset open(const std::string& data, const OpenOptions& options) {
   options.images.field();
-  const auto [format, splits] = locate(data, options);
-  const Dataset dataset = load_split(splits, data, options);
+  const auto [format, splits, files] = locate(data, options);
+  const Dataset dataset = splits.at(choose_split(splits, data, options))();
   Schema schema = dataset.source().schema();
   schema.format = format;
 
   return dataset.with_schema(std::move(schema), true).with_images(options.images);
+}
+
+Stream<Record> open_stream(const std::string& data, const OpenOptions& options,
+                           std::optional<std::uint64_t> seed) {
+  const auto [format, splits, files] = locate(data, options);
+  if (format != "webdataset")
+    fail("{} is in the format {}, and only WebDataset shards are read as a stream",
+         without_credentials(data), format);
+  if (options.images.field() != ImageOptions().field() || !options.images.planes.empty() ||
+      !options.images.use_exif) {
+    fail("a stream's images are decoded upright to 8-bit RGB, and take no other options");
+  }
+  return stream_shards(files.at(choose_split(splits, data, options)), options, seed);
+}
+
+bool lacks_remote_index(const std::string& data, const OpenOptions& options) {
+  if (!is_remote(data)) return false;
+  const auto [format, splits, files] = locate(data, options);
+  if (format != "webdataset") return false;
+  const FileList& shards = files.at(choose_split(splits, data, options));
+  return !shards.storage->open_if_there(index_beside(shards.location(0)));
 }
 
 Dataset from_image_files(const std::vector<std::string>& paths, const ImageOptions& options) {
@@ -144,8 +178,11 @@ std::vector<std::string> list_splits(const std::string& data, const OpenOptions&
 
 std::vector<std::string> format_names() {
   std::vector<std::string> names;
-  names.reserve(formats.size());
-  for (const auto& format : formats) names.emplace_back(format.name);
+  names.reserve(layouts.size());
+  for (const auto& format : layouts) names.emplace_back(format.name);
+  for (const auto& name : file_format_names()) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
   return names;
 }
 

@@ -10,13 +10,14 @@ Tensor on_host(const Tensor& value) {
   return (value.requires_grad() ? value.detach() : value).to(Device()).contiguous();
 }
 
-Field field_of(const std::string& name, const Tensor& value) {
+Field field_of(const std::string& name, const Tensor& value, Content content) {
   if (value.dtype() == DType::UInt8 && value.rank() == 1 &&
       image::looks_like_image(value.bytes())) {
     if (name == "image") return ImageOptions().field();
     if (name == "mask") return image::mask_field(value.bytes());
   }
-  return {name, value.dtype(), value.shape()};
+  return is_string(content) ? Field::string(name, content)
+                            : Field{name, value.dtype(), value.shape()};
 }
 
 /// A user's dataset of records.
@@ -50,7 +51,9 @@ class RecordSource final : public Source {
       fail("it has {} fields, and the first sample has {}", record.field_count(), fields.size());
     }
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      sink.put_tensor(i, row, fields[i], on_host(record[fields[i].name]));
+      const std::string& name = fields[i].name;
+      is_string(fields[i].content) ? sink.put_string(i, row, fields[i], record.text(name))
+                                   : sink.put_tensor(i, row, fields[i], on_host(record[name]));
     }
   }
 
@@ -61,8 +64,9 @@ class RecordSource final : public Source {
 Schema schema_like(const Items<Record>& records, std::int64_t index) {
   Schema schema{.size = records.size()};
   try {
-    for (const auto& [name, value] : records.get(index)) {
-      schema.fields.push_back(field_of(name, on_host(value)));
+    const Record record = records.get(index);
+    for (const auto& [name, value] : record) {
+      schema.fields.push_back(field_of(name, on_host(value), record.content(name)));
     }
   } catch (...) {
     rethrow_for_sample(index);
@@ -89,6 +93,7 @@ std::shared_ptr<const Source> Dataset::adapt(const Items<Record>& records,
                                     [&](std::int64_t i) { return schema_like(records, i); });
   }
   schema.classes = std::move(classes);
+  schema.blocks = records.blocks();
   return dataset_of(std::move(schema), records).source_;
 }
 

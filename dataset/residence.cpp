@@ -102,7 +102,7 @@ void Residence::prepare_last_step() {
 }
 
 Tensor Residence::gather(std::size_t field, const RecordBatch& table) const {
-  const auto& [name, dtype, shape] = recipe_.fields()[field];
+  const auto& [name, dtype, shape, content] = recipe_.fields()[field];
   if (name != "image" || !can_crop()) return take(columns_[field], table["index"]);
   const Tensor crops =
       detail::gather_crops(columns_[field], table["index"], table["frames"],

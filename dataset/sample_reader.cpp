@@ -16,9 +16,9 @@ class RecordTarget final : public SampleTarget {
  public:
   explicit RecordTarget(bool channels_last) : channels_last_(channels_last) {}
 
-  std::byte* place(std::size_t /*field*/, std::string_view name, DType dtype,
-                   const Shape& shape) override {
-    if (!record.contains(name)) record.add(std::string(name), {});
+  std::byte* place(std::size_t /*field*/, std::string_view name, DType dtype, const Shape& shape,
+                   Content content) override {
+    if (!record.contains(name)) record.add(std::string(name), {}, content);
     return place_in(record[name], {std::string(name), dtype, shape}, channels_last_);
   }
 
@@ -134,7 +134,8 @@ void SampleReader::make_view(int view, Random random, SampleTarget& target) {
     if (auto& file = files_[i]) {
       sample_.add(fields[i].name, *file);
     } else {
-      sample_.add(fields[i].name, fields[i].dtype, stored_[i].shape, stored_[i].bytes.data());
+      sample_.add(fields[i].name, fields[i].dtype, stored_[i].shape, stored_[i].bytes.data(),
+                  fields[i].content);
     }
   }
   apply_each(plan_.transforms, sample_, random);
@@ -149,8 +150,8 @@ void SampleReader::make_view(int view, Random random, SampleTarget& target) {
     const Shape shape = part.delivered_shape();
     const DType dtype = part.delivered_type();
     if (part.picture) image::Extent::of(shape);  // The limit holds for what transforms make, too.
-    std::byte* place =
-        target.place(i, part.name, dtype, has_views ? shape.batched(plan_.views) : shape);
+    std::byte* place = target.place(i, part.name, dtype,
+                                    has_views ? shape.batched(plan_.views) : shape, part.content);
     part.write(place + view * shape.count() * size_of(dtype),
                channels_last_ && part.name == "image", target.is_large());
   }

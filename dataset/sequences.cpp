@@ -59,6 +59,15 @@ std::vector<SequenceField> sequence_fields(const std::vector<Field>& fields,
   }
   const auto names = [&] { return listed(possible, [](const auto& f) { return f.name; }); };
   if (possible.empty()) fail("the data has no field that could be a sequence");
+  // Lists are sequences for sure, and text is one only if nothing else is.
+  for (const auto content : {Content::List, Content::Numbers}) {
+    auto likely = possible;
+    std::erase_if(likely, [&](const auto& f) {
+      return std::ranges::find(fields, f.name, &Field::name)->content != content;
+    });
+    if (wanted.empty() && (content == Content::List ? !likely.empty() : likely.size() == 1))
+      return likely;
+  }
   if (wanted.empty() && possible.size() > 1) {
     fail("name the fields that are sequences, among: {}", names());
   }
@@ -73,7 +82,8 @@ std::vector<SequenceField> sequence_fields(const std::vector<Field>& fields,
 
 std::int64_t record_length(const Record& record, const std::vector<SequenceField>& wanted) {
   std::vector<Field> fields;
-  for (const auto& [name, value] : record) fields.push_back({name, value.dtype(), value.shape()});
+  for (const auto& [name, value] : record)
+    fields.push_back({name, value.dtype(), value.shape(), record.content(name)});
   std::int64_t length = 0;
   for (const auto& field : sequence_fields(fields, wanted)) {
     length = std::max(length, record[field.name].size(0));

@@ -20,7 +20,8 @@ struct SequenceField {
 /// How samples of different lengths become batches. A field `x` is padded, and comes with
 /// `x_lengths` and `x_mask`. A sample's length is that of its longest such field.
 struct Sequences {
-  /// By default the one field that has an axis and is no image, padded with 0.
+  /// By default the lists, or else the one field that has an axis and is no image, padded with 0.
+  /// Text that is named here is padded as its bytes.
   std::vector<SequenceField> fields = {};
   /// If not 0, longer samples lose their ends.
   std::int64_t max_length = 0;

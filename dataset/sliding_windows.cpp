@@ -58,8 +58,13 @@ Dataset stack_windows(const Dataset& dataset, std::int64_t length, std::int64_t 
     if (field.varies()) {
       fail("sliding_windows: '{}' is an image file; decode it first, with map", field.name);
     }
+    if (is_ragged(field.content))
+      fail("sliding_windows: the data has {}, whose length varies; leave it out with keep_fields",
+           field);
     field.shape = field.shape.batched(length);
+    field.content = Content::Numbers;
   }
+  schema.blocks = renumbered(dataset.blocks(), starts);
   return Dataset(
       std::make_shared<SlidingWindows>(std::move(schema), dataset, std::move(starts), length));
 }

@@ -12,6 +12,14 @@ void RowSink::put_tensor(std::size_t field, std::size_t row, const Field& expect
   put(field, row, value.bytes().data());
 }
 
+void RowSink::put_string(std::size_t field, std::size_t row, const Field& expected,
+                         std::string_view value) {
+  if (!wants(field)) return;
+  put_tensor(
+      field, row, expected,
+      Tensor::from(std::span(reinterpret_cast<const std::uint8_t*>(value.data()), value.size())));
+}
+
 std::byte* RowSink::room_for_file(std::size_t /*field*/, std::size_t /*row*/,
                                   std::int64_t /*bytes*/) {
   fail("a source gave an image file for a field of fixed shape");

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <stoker/dataset/blocks.h>
 #include <stoker/dataset/record.h>
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -26,6 +28,9 @@ class RowSink {
   /// For a contiguous CPU tensor that may not be as `expected`. By default that is an error.
   virtual void put_tensor(std::size_t field, std::size_t row, const Field& expected,
                           const Tensor& value);
+  /// For a field of text or bytes.
+  virtual void put_string(std::size_t field, std::size_t row, const Field& expected,
+                          std::string_view value);
   /// For a field that varies: memory for the source to read the bytes of an image file into.
   virtual std::byte* room_for_file(std::size_t field, std::size_t row, std::int64_t bytes);
 };
@@ -41,6 +46,9 @@ struct Schema {
   std::vector<int> planes = {};      // As in `ImageOptions`, as are the next two.
   bool use_exif = true;
   bool clip_grey = false;
+  FindBlocks blocks = {};
+  /// For fields of integers that stand for names, as Hugging Face's class labels do.
+  std::map<std::string, std::vector<std::string>> value_names = {};
 };
 
 /// Samples with named fields: what a file format implements.

@@ -1,5 +1,6 @@
 #include <stoker/dataset/permutation.h>
 #include <stoker/dataset/split.h>
+#include <stoker/dataset/tables/meaning.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/creation.h>
 
@@ -49,7 +50,7 @@ class Divider {
 
 std::vector<std::int64_t> read_labels(const Dataset& dataset) {
   const Field& field = dataset.field("label");
-  if (field.shape.count() != 1 || is_floating(field.dtype)) {
+  if (field.shape.count() != 1 || is_ragged(field.content) || is_floating(field.dtype)) {
     fail("the data has {}, and a label must be one integer", field);
   }
   struct Labels final : RowSink {
@@ -107,6 +108,34 @@ std::vector<std::vector<std::int64_t>> stratified_indices(const ListOf<std::int6
     --wanted[part];
     parts[part].push_back(i);
   }
+  return parts;
+}
+
+std::vector<std::vector<std::int64_t>> grouped_indices(const Dataset& dataset,
+                                                       const std::string& field,
+                                                       const std::vector<double>& shares,
+                                                       std::uint64_t seed) {
+  check_shares(shares);
+  const ColumnMeaning meaning(dataset, field);
+  std::unordered_map<std::string, std::size_t> numbers;
+  std::vector<std::vector<std::int64_t>> groups;
+  scan_cells(dataset, {meaning.number()}, [&](auto, std::int64_t row, const CellValue& value) {
+    const auto [place, is_new] = numbers.emplace(meaning.category(value), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(row);
+  });
+  if (groups.size() < shares.size())
+    fail("'{}' has {} values, too few for {} parts", field, groups.size(), shares.size());
+  std::vector<std::vector<std::int64_t>> parts(shares.size());
+  const Permutation order(std::ssize(groups), Random(seed));
+  const auto filled = [&](const auto& part) {
+    return static_cast<double>(part.size()) / shares[&part - parts.data()];
+  };
+  for (std::int64_t i = 0; i < std::ssize(groups); ++i) {
+    std::ranges::copy(groups[order.at(i)],
+                      std::back_inserter(*std::ranges::min_element(parts, {}, filled)));
+  }
+  for (auto& part : parts) std::ranges::sort(part);
   return parts;
 }
 

@@ -30,6 +30,13 @@ std::vector<std::vector<std::int64_t>> stratified_indices(const ListOf<std::int6
                                                           const std::vector<double>& shares,
                                                           std::uint64_t seed = 0);
 
+/// The same, but that samples with one value in `field`, such as a patient's, stay together. The
+/// shares are met as nearly as whole groups allow.
+std::vector<std::vector<std::int64_t>> grouped_indices(const Dataset& dataset,
+                                                       const std::string& field,
+                                                       const std::vector<double>& shares,
+                                                       std::uint64_t seed = 0);
+
 /// The `label` of every sample.
 std::vector<std::int64_t> read_labels(const Dataset& dataset);
 

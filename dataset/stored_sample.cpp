@@ -33,6 +33,13 @@ void StoredSample::put_tensor(std::size_t field, std::size_t /*row*/, const Fiel
   values_[field] = {values_[field].is_wanted, is_file, value.bytes(), value.shape(), value};
 }
 
+void StoredSample::put_string(std::size_t field, std::size_t /*row*/, const Field& /*expected*/,
+                              std::string_view value) {
+  std::byte* copy = Scratch::take(std::ssize(value));
+  values_[field].bytes = {copy, std::ranges::copy(std::as_bytes(std::span(value)), copy).out};
+  values_[field].shape = {std::ssize(value)};
+}
+
 std::byte* StoredSample::room_for_file(std::size_t field, std::size_t /*row*/, std::int64_t bytes) {
   if (bytes > INT32_MAX) fail("the file has {} bytes, and the limit is 2 GiB", bytes);
   StageLog::effort().bytes_read += bytes;

@@ -57,6 +57,7 @@ Dataset detail::merge_fields(const std::vector<Dataset>& parts) {
   std::vector<std::int64_t> sizes;
   for (const Dataset& part : parts) {
     sizes.push_back(part.size());
+    if (!joint.blocks) joint.blocks = part.blocks();
 
     for (const Field& field : part.fields()) {
       if (std::ranges::count(joint.fields, field.name, &Field::name) > 0) {

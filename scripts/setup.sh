@@ -4,11 +4,12 @@
 build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
   ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev pkgconf libdeflate-dev libexif-dev
-  libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev)
-helpful_packages=(ccache dataset-fashion-mnist)  # The work goes on without these.
+  libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev libisal-dev
+  libprotozero-dev libpugixml-dev libsqlite3-dev libzstd-dev)
+helpful_packages=(ccache dataset-fashion-mnist python3-pip)  # The work goes on without these.
 test_packages=(doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-19 clang-tidy-19
-  libomp-19-dev)
-full_test_packages=(dpkg-dev file qemu-user)
+  libomp-19-dev nginx-light openssl)
+full_test_packages=(dpkg-dev file qemu-user clang-19 libclang-rt-19-dev)
 
 with_python=(-DSTOKER_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/.venv/bin/python")
 
@@ -40,10 +41,28 @@ install_packages() {
   done
 }
 
+# Where the system has no Arrow, Apache's own build of it from the pyarrow wheel. The work goes on
+# without it, but for tables.
+supply_arrow() {
+  local version=26.0.1 folder=$root/build/arrow
+  if [[ -d $folder/pyarrow-$version.dist-info ]] || [[ $(pkg-config --modversion parquet 2>/dev/null) == "${version%%.*}".* ]]; then
+    return
+  fi
+  echo "Installing Apache Arrow $version into build/arrow with pip"
+  rm -rf "$folder"
+  if ! python3 -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
+    --no-deps --no-compile --only-binary :all: --target "$folder" "pyarrow==$version"; then
+    echo "Without it, CSV, JSON Lines, Parquet and Arrow files cannot be read." >&2
+  elif [[ -f $root/build/CMakeCache.txt ]]; then
+    touch "$root/build/CMakeCache.txt"  # So that the next build finds it.
+  fi
+}
+
 # configure FOLDER [CMAKE_FLAG...]: does nothing if the folder is there and there are no flags.
 configure() {
   local folder=$root/$1
   shift
+  supply_arrow
   if [[ ! -f $folder/build.ninja ]]; then
     set -- --fresh -G Ninja -DSTOKER_BUILD_TESTS=OFF "$@"
     if command -v ccache >/dev/null; then
@@ -89,6 +108,7 @@ install_peers() {
 }
 
 install_from_conda() {
+  command -v micromamba >/dev/null || return 0
   local prefix=$root/build/peers/$1
   shift
   [[ ! -f $prefix/installed || $(<"$prefix/installed") != "$*" ]] || return 0

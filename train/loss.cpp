@@ -30,4 +30,13 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& labels) {
   }));
 }
 
+Tensor mean_squared_error(const Tensor& output, const Tensor& target) {
+  // Broadcasting [N, 1] against [N] would compare every pair.
+  if (output.shape() != target.shape())
+    fail("mean_squared_error takes two tensors of one shape, and got {} and {}", output.shape(),
+         target.shape());
+  const Tensor difference = output - target.to(DType::Float32);
+  return mean(difference * difference);
+}
+
 }  // namespace stoker

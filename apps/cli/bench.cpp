@@ -24,6 +24,7 @@ void add_bench_flags(Flags& flags) {
   flags.add_switch("sweep", "Try several numbers of workers, and report on the best");
   flags.add("trace", "FILE", "Write a timeline as JSON, for Perfetto");
   flags.add_switch("digest", "Hash every byte of each epoch, in order");
+  add_stream_flags(flags);
   add_data_flags(flags, true);
 }
 
@@ -31,6 +32,8 @@ BenchSettings read_bench_flags(const Flags& flags) {
   flags.refuse_both("epochs", "seconds");
   flags.refuse_both("sweep", "workers");
   flags.refuse_both("read-only", "digest");
+  flags.refuse_both("read-only", "stream");
+  flags.refuse_both("cold", "stream");
   BenchSettings settings{.digest = flags.given("digest"),
                          .cold = flags.given("cold"),
                          .read_only = flags.given("read-only"),
@@ -59,7 +62,7 @@ std::vector<int> worker_counts() {
 }
 
 /// Gives the fewest workers that come within 3% of the best rate.
-int sweep(const Dataset& dataset, LoaderOptions loading, BenchSettings settings,
+int sweep(const BenchData& dataset, LoaderOptions loading, BenchSettings settings,
           const Report& report, Json& rows) {
   settings.trace.clear();
   std::vector<std::pair<int, double>> rates;
@@ -164,9 +167,15 @@ void bench(std::span<char*> arguments) {
   if (settings.cold) data.loader.resident_bytes = 0;
 
   const Stopwatch opening;
-  const Dataset dataset = open(flags.operand(0), data.open);
+  const bool streams = !settings.cold && !settings.read_only && wants_stream(flags, data.open);
+  if (streams) data.open.tell("These shards are read as a stream; --no-stream indexes them first.");
+  const BenchData dataset =
+      streams ? BenchData(open_stream(
+                    flags.operand(0), data.open,
+                    data.loader.shuffle ? std::optional(data.loader.seed) : std::nullopt))
+              : open(flags.operand(0), data.open);
   const double open_seconds = opening.seconds();
-  if ((settings.cold || settings.read_only) && !reads_files(dataset)) {
+  if ((settings.cold || settings.read_only) && !reads_files(std::get<Dataset>(dataset))) {
     data.open.tell(
         "This format is read into memory when it is opened, so its epochs read no files.");
   }
@@ -177,7 +186,10 @@ void bench(std::span<char*> arguments) {
   }
   const BenchResult result = run_bench(dataset, data.loader, settings);
   const auto peak_memory = peak_memory_bytes();
-  const auto bottleneck = advise(result.statistics, dataset, data.loader, settings);
+  const auto bottleneck =
+      streams ? "A stream is read by one thread at a time; 'stoker convert' writes shards with an "
+                "index."
+              : advise(result.statistics, std::get<Dataset>(dataset), data.loader, settings);
 
   report.line(fmt::format("Loader        batches of {} to {}, workers: {}", data.loader.batch_size,
                           to_string(data.loader.device), result.statistics.workers));

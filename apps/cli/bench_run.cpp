@@ -30,15 +30,15 @@ struct OnlyRead {
 };
 
 template <class T>
-BenchResult time_epochs(DataLoader<T> loader, const Dataset& dataset, Device device,
+BenchResult time_epochs(DataLoader<T> loader, const Dataset* dataset, Device device,
                         const BenchSettings& settings) {
   constexpr std::size_t most_listed = 10'000;
   BenchResult result;
   double left = settings.seconds;
   for (std::int64_t epoch = 0; epoch < settings.epochs && (left > 0 || epoch == 0); ++epoch) {
-    if (settings.cold) {
+    if (settings.cold && dataset != nullptr) {
       loader.set_epoch(epoch);  // What was read ahead came from the page cache.
-      dataset.source().for_each_file(
+      dataset->source().for_each_file(
           [](const auto& path) { RandomAccessFile(path.c_str()).drop_from_page_cache(); });
     }
     const Stopwatch watch;
@@ -70,14 +70,17 @@ BenchResult time_epochs(DataLoader<T> loader, const Dataset& dataset, Device dev
 
 }  // namespace
 
-BenchResult run_bench(const Dataset& dataset, const LoaderOptions& loading,
+BenchResult run_bench(const BenchData& data, const LoaderOptions& loading,
                       const BenchSettings& settings) {
   LoaderOptions options = loading;
   options.trace = !settings.trace.empty();
+  if (const auto* stream = std::get_if<Stream<Record>>(&data))
+    return time_epochs(DataLoader(*stream, options), nullptr, options.device, settings);
+  const auto& dataset = std::get<Dataset>(data);
   if (!settings.read_only) {
-    return time_epochs(DataLoader(dataset, options), dataset, options.device, settings);
+    return time_epochs(DataLoader(dataset, options), &dataset, options.device, settings);
   }
-  return time_epochs(DataLoader(OnlyRead{dataset}, detail::without_batch_work(options)), dataset,
+  return time_epochs(DataLoader(OnlyRead{dataset}, detail::without_batch_work(options)), &dataset,
                      Device(), settings);
 }
 

@@ -2,9 +2,11 @@
 
 #include <stoker/dataloader/options.h>
 #include <stoker/dataloader/statistics.h>
+#include <stoker/dataset/stream.h>
 
 #include <cmath>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace stoker::cli {
@@ -38,7 +40,9 @@ struct BenchResult {
   double steady_rate() const { return (later.samples > 0 ? later : first).rate(); }
 };
 
-BenchResult run_bench(const Dataset& dataset, const LoaderOptions& loading,
+using BenchData = std::variant<Dataset, Stream<Record>>;
+
+BenchResult run_bench(const BenchData& data, const LoaderOptions& loading,
                       const BenchSettings& settings);
 
 }  // namespace stoker::cli

@@ -5,9 +5,11 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
 
+#include "table_flags.h"
 #include "terminal.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 namespace stoker::cli {
@@ -31,6 +33,8 @@ std::vector<std::string> read_classes(const Flags& flags) {
 /// Several splits, or epochs, may have the same thing to say.
 void tell_once(const std::string& notice) {
   static std::set<std::string> told;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   if (told.insert(notice).second) print_line(stderr, notice);
 }
 
@@ -110,6 +114,7 @@ void add_data_flags(Flags& flags, bool shuffles) {
   flags.add("world-size", "N", "The number of parts");
   flags.add("mode", "NAME",
             "train gives ranks equal steps, eval repeats no sample (default: train if shuffled)");
+  add_table_flags(flags);
   flags.group("Token files");
   flags.add("context", "N", "Tokens in a window (default: 256)");
   flags.add("stride", "N", "From one window to the next (default: the context)");
@@ -156,6 +161,8 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
        .images = read_image_options(flags),
        .classes = read_classes(flags),
        .tokens = read_token_options(flags),
+       .table = read_table_flags(flags),
+       .disk_cache = read_disk_cache_flags(flags),
        .notify = tell_once},
       {.batch_size = flags.integer("batch-size", 1),
        .shuffle = flags.given("shuffle") || (shuffles && !flags.given("no-shuffle")),
@@ -182,6 +189,20 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
                                              : Precision::Float32;
   settings.loader.device = read_device(flags);
   return settings;
+}
+
+void add_stream_flags(Flags& flags) {
+  flags.add_switch("stream",
+                   "Read tar shards front to back (the default for remote ones with no index)");
+  flags.add_switch("no-stream", "Index them first, for a full shuffle");
+}
+
+bool wants_stream(const Flags& flags, const OpenOptions& options) {
+  flags.refuse_both("stream", "no-stream");
+  for (const char* name : {"no-stream", "channels", "depth", "planes", "cache"}) {
+    if (flags.given(name)) return flags.given("stream");
+  }
+  return flags.given("stream") || lacks_remote_index(flags.operand(0), options);
 }
 
 std::int64_t automatic_cache_bytes() { return std::max<std::int64_t>(available_memory() / 2, 0); }

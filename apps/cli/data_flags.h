@@ -24,6 +24,10 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles);
 
 Transforms read_transforms(const Flags& flags, const std::string& name);
 
+void add_stream_flags(Flags& flags);
+/// Whether DATA, the first operand, is to be read as a stream.
+bool wants_stream(const Flags& flags, const OpenOptions& options);
+
 /// What `--cache auto` stands for: half of the memory that is free.
 std::int64_t automatic_cache_bytes();
 

@@ -1,6 +1,7 @@
 #include <stoker/dataloader/dataloader.h>
 #include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
+#include <stoker/dataset/tables/values.h>
 #include <stoker/device/internal/fail.h>
 
 #include "check.h"
@@ -47,8 +48,34 @@ Json describe_images(const Report& report, const std::vector<ImageInfo>& images,
           {"width", json(width)}};
 }
 
+/// For each field. Data that is too large to be shuffled whole is counted only `thoroughly`.
+std::vector<std::optional<std::int64_t>> count_missing(const Dataset& dataset, bool thoroughly) {
+  std::vector<std::optional<std::int64_t>> counts(dataset.fields().size(), 0);
+  std::vector<std::size_t> counted;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const Field& field = dataset.fields()[i];
+    const bool can_lack = is_string(field.content) || is_time(field.content) ||
+                          (is_floating(field.dtype) && field.shape.rank() == 0);
+    if (can_lack) counted.push_back(i);
+  }
+  std::vector<std::int64_t> found(counted.size());
+  bool is_known = thoroughly || !dataset.blocks();
+  try {
+    if (is_known)
+      scan_cells(dataset, counted, [&](std::size_t slot, auto, const CellValue& value) {
+        found[slot] += value.is_missing() ? 1 : 0;
+      });
+  } catch (const SampleError&) {
+    is_known = false;  // It is for --check to list.
+  }
+  for (std::size_t slot = 0; slot < counted.size(); ++slot)
+    counts[counted[slot]] = is_known ? std::optional(found[slot]) : std::nullopt;
+  return counts;
+}
+
 /// Image files have a height or width where all that were looked at agree on it.
-Json describe_fields(const Report& report, std::vector<Field> fields, const Json& images) {
+Json describe_fields(const Report& report, std::vector<Field> fields, const Json& images,
+                     const std::vector<std::optional<std::int64_t>>& missing) {
   Json list = Json::array();
   for (Field& field : fields) {
     const bool varies = field.varies();
@@ -59,12 +86,15 @@ Json describe_fields(const Report& report, std::vector<Field> fields, const Json
     }
     Json shape = Json::array();
     for (const auto size : field.shape) shape.push_back(size == Field::any ? Json() : Json(size));
+    if (field.content == Content::List) shape[0] = nullptr;
+    const auto gaps = missing[list.size()];
+    report.line(fmt::format("{:<9}{}{}", list.empty() ? "Fields" : "", to_string(field),
+                            gaps > 0 ? ", " + grouped(*gaps) + " missing" : ""));
     list.push_back({{"name", field.name},
-                    {"dtype", to_string(field.dtype)},
-                    {"shape", shape},
-                    {"missing", 0}});
+                    {"dtype", type_name(field)},
+                    {"shape", is_string(field.content) ? Json::array() : shape},
+                    {"missing", gaps ? Json(*gaps) : Json()}});
   }
-  report.line("Fields   " + listed(fields, [](const Field& field) { return to_string(field); }));
   return list;
 }
 
@@ -73,7 +103,9 @@ std::vector<std::int64_t> describe_classes(const Report& report, const Dataset& 
   const auto& classes = dataset.classes();
   std::vector<std::int64_t> counts(classes.size());
   if (classes.empty() || !dataset.has_field("label")) return counts;
-  for (const auto label : read_labels(dataset)) ++counts.at(label);
+  for (const auto label : read_labels(dataset)) {
+    if (label >= 0 && label < std::ssize(counts)) ++counts[label];
+  }
   report.line(fmt::format("Classes  {}", grouped(std::ssize(classes))));
   for (std::size_t i = 0; i < std::min(classes.size(), most_shown); ++i) {
     report.line(fmt::format("  {:>5}  {}: {}", i, classes[i], grouped(counts[i])));
@@ -120,8 +152,14 @@ void inspect(std::span<char*> arguments) {
   report.line(
       "Samples  " + grouped(dataset.size()) +
       (splits.empty() ? "" : fmt::format(" in {}; the splits are: {}", split, listed(splits))));
+  if (const auto& find_blocks = dataset.blocks()) {
+    const Blocks blocks = find_blocks();
+    report.line(fmt::format("Shuffle  in {} blocks, {} at a time",
+                            grouped(std::ssize(blocks.sizes)), grouped(blocks.window)));
+  }
   const Json images = describe_images(report, findings.images, sound);
-  const Json fields = describe_fields(report, dataset.fields(), images);
+  const Json fields = describe_fields(report, dataset.fields(), images,
+                                      count_missing(dataset, flags.given("check")));
   const auto counts = describe_classes(report, dataset);
   Json problems = Json::array();
   for (const auto& [index, path, error] : findings.problems) {
@@ -136,6 +174,7 @@ void inspect(std::span<char*> arguments) {
   report.finish({{"format", dataset.format()},
                  {"samples", dataset.size()},
                  {"splits", splits},
+                 {"shuffle", dataset.blocks() ? "blocks" : "whole"},
                  {"fields", fields},
                  {"classes", dataset.classes()},
                  {"class_counts", counts},

@@ -18,9 +18,10 @@ struct Command {
   void (*run)(std::span<char*>);
 };
 
-constexpr std::array<Command, 6> commands{{
-    {"train", "DATA", "Train a classifier and save it in a run folder", train},
-    {"eval", "RUN DATA", "Measure a trained model's loss and accuracy", eval},
+constexpr std::array<Command, 7> commands{{
+    {"train", "DATA", "Train a model and save it in a run folder", train},
+    {"eval", "RUN DATA", "Measure a trained model's loss, and its accuracy or error", eval},
+    {"predict", "RUN DATA", "Write a trained model's predictions as CSV", predict},
     {"inspect", "DATA", "Say what the data holds, check it, or draw a batch", inspect},
     {"bench", "DATA", "Time the loader, and name the bottleneck", bench},
     {"convert", "DATA OUT", "Write the data as OUT.npz, or as shards OUT.tar", convert},
@@ -33,8 +34,9 @@ void print_help() {
     fmt::print("  stoker {:<7} {:<10} {}\n", name, operands, summary);
   }
   fmt::print(
-      "\nDATA is images, tar shards, token, IDX or CIFAR files, or one of fashion-mnist, mnist and "
-      "cifar10.\n"
+      "\nDATA is a file, folder, glob or address of images, tables, arrays, records or tokens, or "
+      "one of\n"
+      "fashion-mnist, mnist and cifar10.\n"
       "'stoker COMMAND --help' lists a command's flags. To begin: stoker train fashion-mnist\n");
 }
 

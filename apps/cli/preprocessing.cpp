@@ -37,6 +37,12 @@ void inherit_decoding(const Run& earlier, const Flags& flags, DataSettings& sett
 
 void choose_preprocessing(const Flags& flags, const TrainingData& data,
                           const std::optional<Run>& earlier, Run& run) {
+  if (run.table) {
+    if (flags.given("transform") || flags.given("val-transform"))
+      throw UsageError("transforms are for images, and the data is a table");
+    run.input = input_of(data.training, {});
+    return;
+  }
   const bool inherits = earlier && !flags.given("transform");
   run.training_transform = flags.given("transform") ? read_transforms(flags, "transform")
                            : inherits               ? earlier->training_transform

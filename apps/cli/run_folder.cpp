@@ -6,9 +6,12 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/train/models.h>
 
+#include "table_run.h"
+
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 namespace stoker::cli {
 namespace {
@@ -42,7 +45,11 @@ Run parse_run(const Json& json) {
           .classes = json.at("classes"),
           .training_transform = parse_transforms(json.at("transform").get<std::string>()),
           .validation_transform = parse_transforms(json.at("val_transform").get<std::string>()),
-          .data_fingerprint = json.value("held_out_from", "")};
+          .data_fingerprint = json.value("held_out_from", ""),
+          .table = json.contains("table") ? std::optional(encoding_from_json(json["table"]))
+                                          : std::nullopt,
+          .label_column = json.at("target"),
+          .missing = json.at("missing")};
 }
 
 /// Numbers alone, as IDX files give, say nothing about what the classes are.
@@ -56,16 +63,29 @@ bool are_named(const std::vector<std::string>& classes) {
 }  // namespace
 
 Sequential Run::make_model(std::uint64_t seed) const {
-  return stoker::make_model(model, input.shape, std::ssize(classes), seed);
+  return stoker::make_model(model, input.shape, table && classes.empty() ? 1 : std::ssize(classes),
+                            seed);
+}
+
+Task Run::task() const {
+  return {input.name, "label", classes.empty() ? mean_squared_error : cross_entropy};
+}
+
+std::optional<double> Run::rmse(const Evaluation& evaluation) const {
+  return table && classes.empty() ? std::optional(std::sqrt(evaluation.loss) * table->target.scale)
+                                  : std::nullopt;
 }
 
 OpenOptions Run::opening(OpenOptions options) const {
   options.images = images;
-  options.classes = classes;
+  if (!table) options.classes = classes;
+  options.table.label = label_column;
+  options.table.missing.insert(options.table.missing.end(), missing.begin(), missing.end());
   return options;
 }
 
 Field input_of(const Dataset& dataset, const Transforms& transforms) {
+  if (dataset.has_field("input")) return dataset.field("input");
   const auto get = [&](std::int64_t i) { return get_transformed(dataset, i, transforms); };
   return {"image", dataset.field("image").dtype,
           from_first_good_sample(0, dataset.size(), get)["image"].shape()};
@@ -74,20 +94,25 @@ Field input_of(const Dataset& dataset, const Transforms& transforms) {
 void require_labels(const Dataset& dataset, const std::string& name) {
   if (dataset.size() == 0) fail("{} has no samples", name);
   if (dataset.has_field("label")) return;
-  if (!dataset.has_field("image")) {
-    fail("{} holds tokens, and the built-in models classify images", name);
-  }
+
   fail("{} has no labels; {}", name,
-       dataset.field("image").varies() ? "put the images of each class into a folder of its name"
+       dataset.field("image").varies() ? "put the images of each class into a folder of its name, "
+                                         "or name a table's column with --target"
                                        : "is its labels file missing?");
+}
+
+void Run::check_input(const Dataset& dataset, const Transforms& transforms,
+                      const std::string& name) const {
+  if (const Field found = input_of(dataset, transforms); found != input) {
+    fail("{} has {}, but the model takes {}", name, found, input);
+  }
 }
 
 void Run::check_fits(const Dataset& dataset, const Transforms& transforms,
                      const std::string& name) const {
   require_labels(dataset, name);
-  if (const Field found = input_of(dataset, transforms); found != input) {
-    fail("{} has {}, but the model takes {}", name, found, input);
-  }
+  check_input(dataset, transforms, name);
+  if (table) return;  // Its encoding has seen to the labels.
   const auto highest = std::ranges::max(read_labels(dataset));
   if (highest >= std::ssize(classes)) {
     fail("{} has the label {}, but the model's last class is {}", name, highest,
@@ -132,7 +157,10 @@ void RunFolder::save(const Run& run, const Module& model, const Json& history) c
               {"planes", run.images.planes}}},
             {"classes", run.classes},
             {"transform", to_string(run.training_transform)},
-            {"val_transform", to_string(run.validation_transform)}};
+            {"val_transform", to_string(run.validation_transform)},
+            {"target", run.label_column},
+            {"missing", run.missing}};
+  if (run.table) json["table"] = encoding_to_json(*run.table);
   if (!run.held_out.empty()) json["held_out_from"] = run.data_fingerprint;
   json.update(history);
   AtomicFile description(path_ / run_file);

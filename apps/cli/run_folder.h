@@ -2,8 +2,10 @@
 
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/open.h>
+#include <stoker/dataset/table_encoding.h>
 #include <stoker/dataset/transform.h>
 #include <stoker/train/layers.h>
+#include <stoker/train/learner.h>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -15,7 +17,7 @@ namespace stoker::cli {
 /// What it takes to use a run's weights again.
 struct Run {
   std::string model;
-  Field input;  // The images' type as they are read, and their shape as the model gets them.
+  Field input;  // Its type as it is read, and its shape as the model gets it.
   ImageOptions images;
   std::vector<std::string> classes;
   Transforms training_transform;
@@ -23,11 +25,22 @@ struct Run {
   /// If training held samples out: their indices, and the fingerprint of the data they are from.
   std::vector<std::int64_t> held_out;
   std::string data_fingerprint;
+  std::optional<TableEncoding> table = std::nullopt;  // Or else the data is images.
+  /// As in `TableOptions`.
+  std::string label_column = {};
+  std::vector<std::string> missing = {};
+
+  Task task() const;
+  /// The root of a mean squared error, in the target's own unit. None for classes.
+  std::optional<double> rmse(const Evaluation& evaluation) const;
 
   Sequential make_model(std::uint64_t seed = 0) const;
   /// The options under which other data is decoded and numbered as this run's was.
   OpenOptions opening(OpenOptions options) const;
-  /// Throws unless the model can take these samples, after `transforms`, and knows their labels.
+  /// Throws unless the model can take these samples, after `transforms`.
+  void check_input(const Dataset& dataset, const Transforms& transforms,
+                   const std::string& name) const;
+  /// And unless it knows their labels.
   void check_fits(const Dataset& dataset, const Transforms& transforms,
                   const std::string& name) const;
 };

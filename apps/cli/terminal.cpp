@@ -1,5 +1,6 @@
 #include "terminal.h"
 
+#include <stoker/dataset/storage/location.h>
 #include <stoker/device/internal/fail.h>
 
 #include <nlohmann/json.hpp>
@@ -23,7 +24,7 @@ int terminal_width() {
 }  // namespace
 
 void print_line(std::FILE* stream, std::string_view text) {
-  std::string line(text);
+  std::string line = without_credentials(text);
   std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
   line += '\n';
   std::fputs(line.c_str(), stream);
@@ -32,7 +33,8 @@ void print_line(std::FILE* stream, std::string_view text) {
 
 void Report::finish(const nlohmann::ordered_json& result) const {
   if (json_) {
-    print_line(stdout, result.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+    std::puts(result.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace).c_str());
+    std::fflush(stdout);
   }
   if (std::ferror(stdout) != 0) fail("cannot write to standard output");
 }

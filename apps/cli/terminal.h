@@ -10,7 +10,8 @@
 
 namespace stoker::cli {
 
-/// Prints one line. Control characters, which a file's name may hold, become '?'.
+/// Prints one line. Control characters, which a file's name may hold, become '?', and addresses
+/// lose their credentials.
 void print_line(std::FILE* stream, std::string_view text);
 
 /// A command's output: lines for people and, under --json, one object that has standard output to

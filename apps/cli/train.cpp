@@ -1,3 +1,4 @@
+#include <stoker/dataset/storage/location.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
 #include <stoker/tensor/precision.h>
@@ -18,7 +19,8 @@ using Json = nlohmann::ordered_json;
 void add_train_flags(Flags& flags) {
   flags.group("Training");
   flags.add("model", "NAME", listed(model_names()) + " (default: cnn for images, else mlp)");
-  flags.add("epochs", "N", "Passes over the data", "5");
+  add_target_flags(flags);
+  flags.add("epochs", "N", "Passes over the data (default: 5, and up to 30 for a small table)");
   flags.add("steps", "N", "Batches to train on, in place of --epochs");
   flags.add("optimizer", "NAME", "adamw, or sgd with momentum 0.9", "adamw");
   flags.add("lr", "X", "The peak learning rate (default: 0.003 for adamw, 0.05 for sgd)");
@@ -32,6 +34,7 @@ void add_train_flags(Flags& flags) {
   flags.add_switch("drop-last", "Leave out a short last batch");
   flags.add("out", "DIR", "The run folder (default: a new one under runs/)");
   flags.add_switch("overwrite", "Replace the run that is in --out");
+  add_stream_flags(flags);
   add_data_flags(flags, true);
 }
 
@@ -60,9 +63,9 @@ struct OptimizerChoice {
 
 RunFolder claim_folder(const Flags& flags, const std::string& model) {
   if (flags.given("out")) return RunFolder::at(flags.text("out"), flags.given("overwrite"));
-  auto path = std::filesystem::absolute(flags.operand(0)).lexically_normal();
+  auto path = std::filesystem::absolute(without_credentials(flags.operand(0))).lexically_normal();
   const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
-  return RunFolder::numbered(name.substr(0, name.find('.', 1)) + '-' + model);
+  return RunFolder::numbered(name.substr(0, name.find_first_of(".*{[", 1)) + '-' + model);
 }
 
 /// They share the cache and the device's memory by their numbers of samples.
@@ -94,17 +97,26 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
                                                        .cache_bytes = cache,
                                                        .resident_bytes = resident});
   }
-  return {DataLoader(data.training, loading), std::move(validation)};
+  return {data.stream ? DataLoader(*data.stream, loading) : DataLoader(data.training, loading),
+          std::move(validation)};
 }
 
-Json to_json(const std::vector<EpochMetrics>& history) {
+/// A small table has few steps in an epoch.
+std::int64_t usual_epochs(const Run& run, const DataLoader<>& training) {
+  constexpr std::int64_t enough_steps = 10'000;
+  return run.table ? std::clamp<std::int64_t>(ceil_div(enough_steps, training.size()), 5, 30) : 5;
+}
+
+Json to_json(const std::vector<EpochMetrics>& history, const Run& run) {
   Json epochs = Json::array();
   for (const auto& epoch : history) {
     const auto& validation = epoch.validation;
     epochs.push_back(
         {{"train_loss", epoch.train_loss},
          {"val_loss", validation ? Json(validation->loss) : Json()},
-         {"val_accuracy", validation ? Json(validation->accuracy.value_or(0)) : Json()},
+         {run.classes.empty() ? "val_rmse" : "val_accuracy",
+          validation ? Json(run.rmse(*validation).value_or(validation->accuracy.value_or(0)))
+                     : Json()},
          {"samples", epoch.samples},
          {"seconds", epoch.seconds},
          {"samples_per_second", epoch.samples_per_second()},
@@ -116,11 +128,12 @@ Json to_json(const std::vector<EpochMetrics>& history) {
 }  // namespace
 
 void train(std::span<char*> arguments) {
-  Flags flags("train", "Trains a classifier on DATA and saves it in a run folder.", {"DATA"});
+  Flags flags("train", "Trains a model on DATA and saves it in a run folder.", {"DATA"});
   add_train_flags(flags);
   if (!flags.parse(arguments)) return;
   flags.refuse_both("epochs", "steps");
-  FitOptions fit{.epochs = flags.integer("epochs", 1, 1'000'000'000)};
+  FitOptions fit;
+  if (flags.given("epochs")) fit.epochs = flags.integer("epochs", 1, 1'000'000'000);
   if (flags.given("steps")) fit.steps = flags.integer("steps", 1);
   const OptimizerChoice optimizer_choice(flags);
   Run run;
@@ -136,16 +149,19 @@ void train(std::span<char*> arguments) {
   if (std::filesystem::is_directory(flags.text("weights"))) {
     earlier = load_run(flags.text("weights"));
     inherit_decoding(*earlier, flags, settings);
+    run.table = earlier->table;
+    run.missing = earlier->missing;
   }
-  const TrainingData data = open_training_data(flags.operand(0), flags.text("val"), settings, run);
+  const TrainingData data = open_training_data(flags, settings, run);
   choose_preprocessing(flags, data, earlier, run);
   LoaderOptions loading = settings.loader;
   loading.drop_last = flags.given("drop-last");
   loading.transform = run.training_transform;
   if (!flags.given("cache")) loading.cache_bytes = automatic_cache_bytes();
-  if (data.survey.empty()) loading.cache_bytes = 0;
+  if (data.survey.empty() || data.stream) loading.cache_bytes = 0;
   auto [training, validation] = make_loaders(data, loading, run);
 
+  if (!flags.given("epochs")) fit.epochs = usual_epochs(run, training);
   if (run.model.empty()) run.model = earlier ? earlier->model : default_model(run.input.shape);
   Sequential model = run.make_model(loading.seed);
   if (flags.given("weights")) load_weights(model, flags.text("weights"));
@@ -156,14 +172,17 @@ void train(std::span<char*> arguments) {
   const Report report(flags.given("json"));
   introduce(report, data, run, model, loading);
   if (!flags.given("device")) mention_gpu(report);
-  EpochDisplay display(report, fit.steps ? ceil_div(*fit.steps, training.size()) : fit.epochs,
+  EpochDisplay display(report, run,
+                       data.stream ? 0
+                       : fit.steps ? ceil_div(*fit.steps, training.size())
+                                   : fit.epochs,
                        data.validation_name);
   fit.on_progress = std::bind_front(&EpochDisplay::progress, &display);
   fit.on_epoch = std::bind_front(&EpochDisplay::finished, &display);
   const UsePrecision precision(settings.precision);
-  Learner learner(model, *optimizer);
-  const Json epochs =
-      to_json(validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit));
+  Learner learner(model, *optimizer, run.task());
+  const Json epochs = to_json(
+      validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit), run);
 
   const Json training_settings{
       {"batch_size", loading.batch_size},    {"seed", loading.seed},

@@ -1,55 +1,186 @@
 #include "training_data.h"
 
+#include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
+#include <stoker/dataset/tables/columns.h>
 #include <stoker/device/internal/fail.h>
 
 #include "digest.h"
+#include "model_data.h"
+#include "table_flags.h"
 
 namespace stoker::cli {
 namespace {
 
-constexpr double held_out_share = 0.2;
+const std::vector<double> split_shares{0.8, 0.2};
+
+/// Settles what there is to validate on, beside one dataset.
+class Preparation {
+ public:
+  Preparation(const Flags& flags, const DataSettings& settings, Run& run)
+      : flags_(flags), settings_(settings), run_(run), data_(flags.operand(0)) {}
+
+  TrainingData images(Dataset all) {
+    for (const char* name : {"numeric", "categorical", "task"}) {
+      if (flags_.given(name))
+        throw UsageError(fmt::format("--{} is for tables, and {} holds images", name, data_));
+    }
+    if (flags_.given("target") && !all.has_field("label"))
+      find_column(names_of(all.fields()), flags_.text("target"), data_);
+    require_labels(all, data_);
+    run_.classes = all.classes();
+    if (run_.classes.size() < 2) {
+      fail("{} has {}, so there is nothing to learn{}", data_,
+           run_.classes.empty() ? "labels that are no classes" : "only one class",
+           all.format() == "classes"
+               ? fmt::format("; if the classes are inside '{}', give that folder", run_.classes[0])
+               : "");
+    }
+    const auto survey = survey_images(all);
+    run_.images = settings_.open.images;
+    if (!settings_.has_depth && std::ranges::count(survey, 16, &ImageInfo::depth) > 0)
+      run_.images.depth = 16;
+    const Dataset needed = keep_fields(all, {"image", "label"}).with_images(run_.images);
+    TrainingData data{.training = needed, .survey = survey};
+    if (const auto split = other_validation()) return with_other(data, *split);
+    const auto parts = hold_out(all, read_labels(all));
+    return with_held_out(data, needed, parts);
+  }
+
+  TrainingData table(const Dataset& all) {
+    using enum TableTarget::Task;
+    if (all.format() == "tokens")
+      fail("{} holds tokens, and the built-in models take images and tables", data_);
+    const bool is_inherited = run_.table.has_value();
+    const auto task = flags_.choice("task", {"classification", "regression"});
+    const std::string column = flags_.text("target");
+    const TableTarget target =
+        run_.table ? run_.table->target
+                   : TableTarget::choose(
+                         all, column,
+                         task.empty()           ? Automatic
+                         : task == "regression" ? Regression
+                                                : Classification,
+                         !settings_.open.table.text.empty() &&
+                             (column.empty() || match_column(settings_.open.table.text, column)));
+    if (!is_inherited) run_.table = {target, {}};
+    run_.classes = target.classes;
+    auto [indices, labels] = rows_with_target(all, target, settings_.open);
+    const Dataset rows = std::ssize(indices) < all.size() ? select(all, std::move(indices)) : all;
+    const auto split = other_validation();
+    const auto parts = split ? std::vector<std::vector<std::int64_t>>() : hold_out(rows, labels);
+    if (!is_inherited) {
+      run_.table = TableEncoding::fit(split ? rows : select(rows, parts[0]), target,
+                                      {read_list(flags_, "numeric"),
+                                       read_list(flags_, "categorical"), flags_.text("group-by")});
+    }
+    const TrainingData data{
+        run_.table.value().apply(rows)};  // NOLINT(bugprone-unchecked-optional-access)
+    return split ? with_other(data, *split) : with_held_out(data, data.training, parts);
+  }
+
+  /// Its first samples stand for it, in choosing the transforms.
+  TrainingData stream() {
+    constexpr std::size_t examined = 256;
+    OpenOptions options = settings_.open;
+    options.table.columns = {"image",
+                             {"label", flags_.given("target") ? flags_.text("target") : "label"}};
+    const LoaderOptions& loading = settings_.loader;
+    const auto samples =
+        open_stream(data_, options, loading.shuffle ? std::optional(loading.seed) : std::nullopt);
+    std::vector<Record> first;
+    const auto read = samples.open(0);
+    while (const auto item = first.size() < examined ? read({}) : nullptr)
+      first.push_back((*item)());
+    if (first.empty()) fail("{} has no samples", data_);
+    TrainingData data{Dataset(InMemoryDataset(std::move(first)), options.classes)};
+    data.survey = survey_images(data.training);
+    data.stream = samples;
+    run_.classes = options.classes;
+    const auto split = other_validation();
+    return split ? with_other(data, *split) : data;
+  }
+
+ private:
+  /// The split of other data to validate on, which may be "" for all of --val.
+  std::optional<std::string> other_validation() const {
+    OpenOptions options = settings_.open;
+    const bool is_given = flags_.given("val");
+    options.split = validation_split(is_given ? flags_.text("val") : data_, options);
+    // Training on the validation split itself leaves it nothing to say.
+    const auto& own = settings_.open.split;
+    const bool has_own = !is_given && !options.split.empty() &&
+                         (own.empty() || own.starts_with("train")) &&
+                         has_target(data_, options, run_);
+    return is_given || has_own ? std::optional(options.split) : std::nullopt;
+  }
+
+  TrainingData with_other(TrainingData data, const std::string& split) const {
+    const std::string other = flags_.given("val") ? flags_.text("val") : data_;
+    OpenOptions options = settings_.open;
+    options.split = split;
+    if (run_.table) options.table.drop.clear();
+    data.validation = open_for_run(other, options, run_, true);
+    data.validation_name = flags_.given("val") ? "val" : split;
+    data.validation_origin = split.empty() ? other : other + " (" + split + ")";
+    return data;
+  }
+
+  std::vector<std::vector<std::int64_t>> hold_out(const Dataset& all,
+                                                  const std::vector<std::int64_t>& labels) const {
+    if (!flags_.given("group-by"))
+      return stratified_indices(labels, split_shares, settings_.loader.seed);
+    return grouped_indices(
+        all, all.fields()[find_column(names_of(all.fields()), flags_.text("group-by"), data_)].name,
+        split_shares, settings_.loader.seed);
+  }
+
+  TrainingData with_held_out(TrainingData data, const Dataset& all,
+                             const std::vector<std::vector<std::int64_t>>& parts) {
+    if (parts[1].empty()) return data;
+    run_.held_out = parts[1];
+    run_.data_fingerprint = content_fingerprint(all);
+    return {select(all, parts[0]), select(all, parts[1]), "held-out", data_, data.survey};
+  }
+
+  const Flags& flags_;
+  const DataSettings& settings_;
+  Run& run_;
+  std::string data_;
+};
 
 }  // namespace
 
-TrainingData open_training_data(const std::string& data, const std::string& val,
-                                const DataSettings& settings, Run& run) {
-  Dataset all = open(data, settings.open);
-  require_labels(all, data);
-  run.classes = all.classes();
-  if (run.classes.size() < 2) {
-    fail("{} has only one class, so there is nothing to learn{}", data,
-         all.format() == "classes"
-             ? fmt::format("; if the classes are inside '{}', give that folder", run.classes[0])
-             : "");
-  }
-  const auto survey = survey_images(all);
-  run.images = settings.open.images;
-  if (!settings.has_depth && std::ranges::count(survey, 16, &ImageInfo::depth) > 0) {
-    run.images.depth = 16;
-  }
-  all = all.with_images(run.images);
+void add_target_flags(Flags& flags) {
+  flags.add("target", "COLUMN", "What to predict, in a table (default: label, target, class or y)");
+  flags.add("task", "NAME", "classification or regression (default: as the target looks)");
+  flags.add("numeric", "LIST", "Columns to take as numbers, whatever they look like");
+  flags.add("categorical", "LIST", "Columns to take as categories");
+  flags.add("group-by", "COLUMN", "Rows that share a value in it are held out together");
+}
 
-  // Training on the validation split itself leaves it nothing to say.
-  const auto& own = settings.open.split;
-  const std::string other = val.empty() ? data : val;
-  OpenOptions options = run.opening(settings.open);
-  options.split = validation_split(other, options);
-  if (!val.empty() || (!options.split.empty() && (own.empty() || own.starts_with("train")))) {
-    const Dataset validation = open(other, options);
-    // A competition's test split has no labels.
-    if (!val.empty() || validation.has_field("label")) {
-      return {all, validation, val.empty() ? options.split : "val",
-              options.split.empty() ? other : other + " (" + options.split + ")", survey};
-    }
+TrainingData open_training_data(const Flags& flags, const DataSettings& settings, Run& run) {
+  const std::string& data = flags.operand(0);
+  if (flags.given("target")) run.label_column = flags.text("target");
+  run.missing.insert(run.missing.end(), settings.open.table.missing.begin(),
+                     settings.open.table.missing.end());
+  OpenOptions options = settings.open;
+  options.table.label = run.label_column;
+  options.table.missing = run.missing;
+  Preparation preparation(flags, settings, run);
+  const bool could_stream = flags.given("steps") && flags.given("classes");
+  if (flags.given("stream") && !could_stream)
+    throw UsageError(
+        "a stream's length and classes are not known, so --stream needs --steps and --classes");
+  if (wants_stream(flags, options)) {
+    if (could_stream) return preparation.stream();
+    options.tell(
+        "These shards have no index, so they are read through before training starts. With --steps "
+        "and --classes they are streamed; 'stoker convert' writes an index.");
   }
-  const auto parts = stratified_indices(read_labels(all), {1 - held_out_share, held_out_share},
-                                        settings.loader.seed);
-  if (parts[1].empty()) return {all, std::nullopt, "", "", survey};
-  run.held_out = parts[1];
-  run.data_fingerprint = content_fingerprint(all);
-  return {select(all, parts[0]), select(all, parts[1]), "held-out", data, survey};
+  const Dataset all = as_pictures(open(data, options), options);
+  return holds_images(all) && !run.table ? preparation.images(all) : preparation.table(all);
 }
 
 }  // namespace stoker::cli

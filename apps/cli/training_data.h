@@ -6,16 +6,19 @@
 namespace stoker::cli {
 
 struct TrainingData {
-  Dataset training;
-  std::optional<Dataset> validation;
-  std::string validation_name;    // Such as "val" or "held-out".
-  std::string validation_origin;  // For errors.
-  std::vector<ImageInfo> survey;  // Of the training data, if it is image files.
+  Dataset training;  // With a `stream`, its first samples.
+  std::optional<Dataset> validation = std::nullopt;
+  std::string validation_name = {};    // Such as "val" or "held-out".
+  std::string validation_origin = {};  // For errors.
+  std::vector<ImageInfo> survey = {};  // Of the training data, if it is image files.
+  std::optional<Stream<Record>> stream = std::nullopt;
 };
 
-/// Opens DATA and what to validate on: `val` if that is not empty, else DATA's validation split,
-/// else a stratified fifth of DATA. Fills in what `run` says about the data, but for its `input`.
-TrainingData open_training_data(const std::string& data, const std::string& val,
-                                const DataSettings& settings, Run& run);
+void add_target_flags(Flags& flags);
+
+/// Opens DATA and what to validate on: --val, else DATA's validation split, else a fifth of DATA.
+/// Fills in what `run` says about the data, but for its `input`. A table's encoding that `run` has
+/// already is kept.
+TrainingData open_training_data(const Flags& flags, const DataSettings& settings, Run& run);
 
 }  // namespace stoker::cli

@@ -28,6 +28,7 @@ endif()
 # In a wheel, the command and the libraries lie beside the module.
 install(TARGETS _native stoker_loader stoker_stoker stoker_cli
         LIBRARY DESTINATION stoker NAMELINK_SKIP RUNTIME DESTINATION stoker)
+install(TARGETS stoker_arrow DESTINATION stoker)
 if(TARGET stoker_cuda)
   # NVIDIA's own wheels, which PyTorch brings along, come before the system's libraries.
   set_property(TARGET stoker_cuda APPEND PROPERTY

@@ -34,7 +34,8 @@ struct Rules {
   LoaderOptions options;
   std::shared_ptr<const Pipeline> pipeline;
   const SamplerRules* sampler = nullptr;
-  std::int64_t first_index = 0;  // With `samples`, the part of the dataset that is loaded.
+  std::shared_ptr<const Blocks> blocks;  // If it shuffles by them.
+  std::int64_t first_index = 0;          // With `samples`, the part of the dataset that is loaded.
   std::int64_t samples = 0;
   int rank = 0;
   int world = 1;

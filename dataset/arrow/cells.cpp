@@ -1,10 +1,13 @@
 #include <stoker/dataset/arrow/cells.h>
+#include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/tables/values.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/kernels/convert.h>
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <map>
 
@@ -12,9 +15,7 @@ namespace stoker::arrow {
 
 using Kind = Type::Kind;
 
-namespace {
-
-/// Metadata is a count of pairs, and then each key and each value after its length.
+// Metadata is a count of pairs, and then each key and each value after its length.
 std::string_view metadata_value(const char* metadata, std::string_view key) {
   const auto number = [&] {
     std::int32_t value = 0;
@@ -32,16 +33,14 @@ std::string_view metadata_value(const char* metadata, std::string_view key) {
   return {};
 }
 
-}  // namespace
-
 Type::Type(const ArrowSchema& schema)
     : name(schema.name != nullptr ? schema.name : ""), format(schema.format) {
   using enum DType;
-  // Dates, times and durations count their own unit.
+  // Times of day and durations count their own unit.
   static const auto& numbers = *new std::map<std::string, DType>{
-      {"b", Bool},    {"C", UInt8},   {"c", Int8},    {"S", UInt16},  {"s", Int16},
-      {"I", UInt32},  {"i", Int32},   {"l", Int64},   {"e", Float16}, {"f", Float32},
-      {"g", Float64}, {"tdD", Int32}, {"tts", Int32}, {"ttm", Int32}};
+      {"b", Bool},    {"C", UInt8}, {"c", Int8},    {"S", UInt16},  {"s", Int16},
+      {"I", UInt32},  {"i", Int32}, {"l", Int64},   {"e", Float16}, {"f", Float32},
+      {"g", Float64}, {"L", Int64}, {"n", Float64}, {"tts", Int32}, {"ttm", Int32}};
   static const auto& others = *new std::map<std::string, std::pair<Kind, int>>{
       {"u", {Kind::Text, 4}},  {"U", {Kind::Text, 8}},  {"vu", {Kind::Text, 0}},
       {"z", {Kind::Bytes, 4}}, {"Z", {Kind::Bytes, 8}}, {"vz", {Kind::Bytes, 0}},
@@ -49,11 +48,24 @@ Type::Type(const ArrowSchema& schema)
   if (numbers.contains(format) || (format.starts_with('t') && !format.starts_with("ti"))) {
     kind = schema.dictionary != nullptr ? Kind::Dictionary : Kind::Number;
     dtype = numbers.contains(format) ? numbers.at(format) : Int64;
+    if (format.starts_with("td") || format.starts_with("ts")) {
+      content = format[2] == 'n' ? Content::Nanoseconds : Content::Microseconds;
+      ticks = format[2] == 'D'   ? 86'400'000'000
+              : format[2] == 's' ? 1'000'000
+              : format[2] == 'm' ? 1000
+                                 : 1;
+    }
+  } else if (const auto parts = split_trimmed(format, ',');
+             format.starts_with("d:") && parts.size() > 1 && parts.back() != "256") {
+    kind = Kind::Number;
+    dtype = Float64;
+    decimal_scale = std::stoi(parts[1]);
+    decimal_bytes = parts.size() > 2 ? std::stoi(parts[2]) / 8 : 16;
   } else if (others.contains(format)) {
     std::tie(kind, offset_bytes) = others.at(format);
-  } else if (format.starts_with("+w:")) {
-    kind = Kind::List;
-    fixed_size = std::stoll(format.substr(3));
+  } else if (format.starts_with("+w:") || (format.starts_with("w:") && format != "w:0")) {
+    kind = format[0] == '+' ? Kind::List : Kind::Bytes;
+    fixed_size = std::stoll(format.substr(format.find(':') + 1));
   }
   if (schema.dictionary != nullptr) children.emplace_back(*schema.dictionary);
   for (std::int64_t i = 0; i < schema.n_children; ++i) children.emplace_back(*schema.children[i]);
@@ -83,8 +95,22 @@ bool Type::holds_text() const {
   return kind == Kind::Dictionary ? children[0].holds_text() : kind == Kind::Text;
 }
 
-DType Type::element_type() const {
-  return kind == Kind::Number ? dtype : children[0].element_type();
+const Type& Type::element() const { return kind == Kind::Number ? *this : children[0].element(); }
+
+std::string Type::describe() const {
+  if (kind == Kind::List) return "list of " + children[0].describe();
+  if (kind == Kind::Dictionary) return "dictionary of " + children[0].describe();
+  if (kind != Kind::Other)
+    return kind == Kind::Text     ? "text"
+           : kind == Kind::Bytes  ? "bytes"
+           : kind == Kind::Struct ? "struct"
+                                  : to_string(dtype);
+  constexpr std::array names{std::pair{"+m", "map"},       std::pair{"+u", "union"},
+                             std::pair{"ti", "interval"},  std::pair{"d:", "decimal256"},
+                             std::pair{"+v", "list view"}, std::pair{"+r", "run-end encoded"}};
+  const auto* found =
+      std::ranges::find(names, format.substr(0, 2), &std::pair<const char*, const char*>::first);
+  return found != names.end() ? found->second : format;
 }
 
 bool Cell::is_null() const { return is_unset() || resolved().is_unset(); }
@@ -119,9 +145,10 @@ std::pair<std::int64_t, std::int64_t> Cell::extent() const {
 
 std::string_view Cell::text() const {
   const Cell value = required();
-  if (value.type_->offset_bytes != 0) {
+  if (value.type_->offset_bytes != 0 || value.type_->fixed_size != 0) {
     const auto [first, count] = value.extent();
-    return {value.buffer<char>(2) + first, static_cast<std::size_t>(count)};
+    return {value.buffer<char>(value.type_->fixed_size != 0 ? 1 : 2) + first,
+            static_cast<std::size_t>(count)};
   }
   // A view is a length and then up to 12 bytes, or else a prefix, a buffer and an offset.
   const auto* view = value.buffer<std::int32_t>(1) + 4 * value.at_;
@@ -131,7 +158,7 @@ std::string_view Cell::text() const {
 }
 
 std::pair<std::string_view, bool> Cell::file() const {
-  if (type_->kind != Kind::Struct) return {text(), type_->kind == Kind::Bytes};
+  if (type_->kind != Kind::Struct) return {text(), true};
   const bool has_bytes = !required().member(0).is_null();
   return {member(has_bytes ? 0 : 1).text(), has_bytes};
 }
@@ -161,34 +188,61 @@ const std::byte* Cell::in_place(const Shape& wanted) const {
     cell = cell.item(cell.extent().first);
   }
   const Type& type = *cell.type_;
-  if (type.kind != Kind::Number || type.dtype == DType::Bool || cell.array_->null_count != 0)
+  if (type.kind != Kind::Number || type.dtype == DType::Bool || cell.array_->null_count != 0 ||
+      type.ticks != 1 || type.decimal_bytes != 0 || type.format[0] == 'L')
     return nullptr;
   return cell.buffer<std::byte>(1) + cell.at_ * size_of(type.dtype);
 }
 
-void Cell::copy_to(std::byte* target, const Shape& shape) const {
-  copy_from(0, target, as_stored(shape));
+void Cell::copy_to(std::byte* target, const Shape& shape, DType dtype) const {
+  copy_from(0, target, as_stored(shape), dtype);
 }
 
-std::byte* Cell::copy_from(int axis, std::byte* target, const Shape& shape) const {
+bool Cell::has_null_elements() const {
+  if (type_->kind != Kind::List) return array_->null_count > 0;
+  return item(0).has_null_elements();
+}
+
+void Cell::copy_number(std::byte* target) const {
+  const auto store = [&](auto value) { std::memcpy(target, &value, sizeof(value)); };
+  const auto stored = [&]<class T>(T value) {
+    std::memcpy(&value, buffer<std::byte>(1) + at_ * sizeof(T), sizeof(T));
+    return value;
+  };
+  if (type_->dtype == DType::Bool) return store(bit(1));
+  if (const int bytes = type_->decimal_bytes; bytes != 0) {
+    const long double whole = bytes == 16  ? stored(__int128_t{})
+                              : bytes == 8 ? stored(std::int64_t{})
+                                           : stored(std::int32_t{});
+    return store(static_cast<double>(whole / std::pow(10.0L, type_->decimal_scale)));
+  }
+  if (type_->dtype != DType::Int64)
+    return visit_dtype(type_->dtype, [&](auto zero) { store(stored(zero)); });
+  std::int64_t value = type_->format == "tdD" ? stored(std::int32_t{}) : stored(std::int64_t{});
+  if ((type_->format[0] == 'L' && value < 0) || __builtin_mul_overflow(value, type_->ticks, &value))
+    fail("its value is beyond an int64");
+  store(value);
+}
+
+std::byte* Cell::copy_from(int axis, std::byte* target, const Shape& shape, DType dtype) const {
   if (type_->kind == Kind::List) {
     const auto [first, count] = required().extent();
     if (count != shape[axis]) fail("its lists have {} and {} items", shape[axis], count);
     for (std::int64_t i = 0; i < count; ++i)
-      target = item(first + i).copy_from(axis + 1, target, shape);
+      target = item(first + i).copy_from(axis + 1, target, shape, dtype);
     return target;
   }
-  const DType dtype = type_->element_type();
-  visit_dtype(dtype, [&]<class T>(T value) {
-    if (is_floating(dtype) && is_null()) {
-      value = kernels::convert<T>(NAN);
-    } else if (const Cell cell = required(); dtype == DType::Bool) {
-      value = kernels::convert<T>(cell.bit(1));
-    } else {
-      std::memcpy(&value, cell.buffer<std::byte>(1) + cell.at_ * sizeof(T), sizeof(T));
-    }
-    std::memcpy(target, &value, sizeof(T));
-  });
+  if (is_null()) {
+    copy_missing(target, dtype, type_->element().content);
+    return target + size_of(dtype);
+  }
+  resolved().copy_number(target);
+  if (const DType own = type_->element().dtype; own != dtype) {
+    const double wide = number_at(target, own);
+    if (own == DType::Int64 && std::abs(wide) > 0x1p53)
+      fail("its column has nulls, and a float64 cannot hold its value");
+    std::memcpy(target, &wide, sizeof(wide));
+  }
   return target + size_of(dtype);
 }
 

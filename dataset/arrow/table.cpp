@@ -1,298 +1,268 @@
-#include <stoker/dataset/arrow.h>
 #include <stoker/dataset/arrow/cells.h>
-#include <stoker/dataset/codecs/decoder.h>
-#include <stoker/dataset/formats/classes.h>
-#include <stoker/dataset/formats/image_source.h>
-#include <stoker/dataset/index_map.h>
-#include <stoker/dataset/internal/files.h>
+#include <stoker/dataset/arrow/row_groups.h>
+#include <stoker/dataset/arrow/table.h>
+#include <stoker/dataset/formats/blob_source.h>
 #include <stoker/dataset/internal/sampling.h>
+#include <stoker/dataset/tables/columns.h>
+#include <stoker/dataset/tables/roles.h>
+#include <stoker/dataset/tables/values.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/creation.h>
 
-#include <deque>
-#include <set>
+#include <nlohmann/json.hpp>
 
 namespace stoker::arrow {
 namespace {
 
-template <class Struct>
-struct Owned : Struct {
-  Owned() : Struct{} {}
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() {
-    if (this->release != nullptr) this->release(this);
-  }
-};
+/// Where a field's values are in one file.
+struct Leaf {
+  std::string name;
+  std::size_t column;
+  const Type* top;
+  std::vector<std::size_t> members;  // Through the structs that it is in.
+  const Type* type;
 
-void check(int status, ArrowArrayStream& stream) {
-  if (status == 0) return;
-  const char* reason = stream.get_last_error(&stream);
-  fail("the Arrow stream failed: {}",
-       reason != nullptr ? reason : std::generic_category().message(status));
-}
-
-/// All of a stream's record batches.
-class Table {
- public:
-  explicit Table(ArrowArrayStream& stream) : type_(type_of(stream)), rows_(read_all(stream)) {}
-
-  const std::vector<Type>& columns() const { return type_.children; }
-  std::int64_t size() const { return rows_.size(); }
-  Cell row(std::int64_t index) const {
-    const auto [part, at] = rows_.find(index);
-    return {type_, batches_[part], at};
-  }
-
- private:
-  static Type type_of(ArrowArrayStream& stream) {
-    Owned<ArrowSchema> schema;
-    check(stream.get_schema(&stream, &schema), stream);
-    Type type(schema);
-    if (type.kind != Type::Kind::Struct)
-      fail("the Arrow stream is one column, and must be a table");
-    return type;
-  }
-
-  detail::Chain read_all(ArrowArrayStream& stream) {
-    std::vector<std::int64_t> sizes;
-    do {
-      check(stream.get_next(&stream, &batches_.emplace_back()), stream);
-      sizes.push_back(batches_.back().release != nullptr ? batches_.back().length : 0);
-    } while (batches_.back().release != nullptr);
-    return detail::Chain(sizes);
-  }
-
-  Type type_;
-  std::deque<Owned<ArrowArray>> batches_;
-  detail::Chain rows_;
-};
-
-enum class Use : std::uint8_t { Numbers, Files, Classes, None };
-
-struct Column {
-  std::string field;
-  std::size_t number;
-  Use use;
-};
-
-Column column_for(const std::string& field, const Table& table, std::size_t number) {
-  const Type& type = table.columns()[number];
-  const bool is_picture = field == "image" || field == "mask";
-  return {field, number,
-          type.is_numeric()                                         ? Use::Numbers
-          : is_picture && (type.holds_files() || type.holds_text()) ? Use::Files
-          : field == "label" && type.holds_text()                   ? Use::Classes
-                                                                    : Use::None};
-}
-
-std::span<const std::byte> bytes_of(std::string_view text) {
-  return std::as_bytes(std::span(text));
-}
-
-/// The first that is neither null nor an empty list, or else the last.
-Cell first_value(const Table& table, std::size_t number) {
-  for (std::int64_t row = 0;; ++row) {
-    const Cell cell = table.row(row).member(number);
-    if (row + 1 == table.size()) return cell;
-    if (!cell.is_null() && (!table.columns()[number].is_numeric() || cell.shape().count() > 0))
-      return cell;
-  }
-}
-
-bool starts_with_an_image(const Table& table, std::size_t number) {
-  if (!table.columns()[number].holds_files()) return false;
-  try {
-    const auto [text, is_content] = first_value(table, number).file();
-    return !is_content || image::looks_like_image(bytes_of(text));
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-std::vector<Column> default_columns(const Table& table, const ArrowOptions& options) {
-  std::vector<Column> columns;
-  std::vector<std::string> left_out;
-  bool has_image = std::ranges::count(table.columns(), "image", &Type::name) > 0;
-  for (std::size_t i = 0; i < table.columns().size(); ++i) {
-    const std::string& name = table.columns()[i].name;
-    if (name.starts_with("__index_level_")) continue;  // How pandas passes on its row labels.
-    const bool is_image = !has_image && name != "mask" && starts_with_an_image(table, i);
-    has_image |= is_image;
-    const Column column = column_for(is_image ? "image" : name, table, i);
-    column.use != Use::None && !first_value(table, i).is_null() ? columns.push_back(column)
-                                                                : left_out.push_back(name);
-  }
-  if (columns.empty())
-    fail("no column of the table holds numbers or images; it has: {}", listed(left_out));
-  if (!left_out.empty() && options.notify) {
-    options.notify("left out the columns that tensors cannot hold: " + listed(left_out));
-  }
-  return columns;
-}
-
-std::vector<Column> chosen_columns(const Table& table, const ArrowOptions& options) {
-  std::vector<Column> columns;
-  for (const auto& [field, name] : options.columns) {
-    const auto found = std::ranges::find(table.columns(), name, &Type::name);
-    if (found == table.columns().end()) {
-      fail("the table has no column '{}'; it has: {}", name,
-           listed(table.columns(), [](const Type& t) { return t.name; }));
+  /// Nothing if it is null, or a struct around it is.
+  std::optional<Cell> cell(RowGroups::Group& group, std::int64_t row) const {
+    const Chunk& chunk = group.column(column);
+    Cell cell(*top, *chunk.array, chunk.offset + row);
+    for (const auto member : members) {
+      if (cell.is_null()) return std::nullopt;
+      cell = cell.member(member);
     }
-    if (columns.emplace_back(column_for(field, table, found - table.columns().begin())).use ==
-        Use::None) {
-      fail(
-          "tensors cannot hold the column '{}', whose Arrow format is '{}'; text can be the field "
-          "label, or paths in image or mask",
-          name, found->format);
+    return cell.is_null() ? std::nullopt : std::optional(cell);
+  }
+};
+
+void add_leaves(const Leaf& at, std::vector<Leaf>& leaves) {
+  if (at.type->kind != Type::Kind::Struct || at.type->holds_files()) return leaves.push_back(at);
+  for (std::size_t i = 0; i < at.type->children.size(); ++i) {
+    Leaf inner = at;
+    inner.type = &at.type->children[i];
+    inner.name += '.' + inner.type->name;
+    inner.members.push_back(i);
+    add_leaves(inner, leaves);
+  }
+}
+
+std::vector<Leaf> leaves_of(const Type& table) {
+  std::vector<Leaf> leaves;
+  for (std::size_t i = 0; i < table.children.size(); ++i) {
+    add_leaves({table.children[i].name, i, &table.children[i], {}, &table.children[i]}, leaves);
+  }
+  return leaves;
+}
+
+/// Files, and where each has the chosen columns.
+struct Table {
+  RowGroups groups;
+  std::vector<Type> types = {};
+  std::vector<std::vector<Leaf>> leaves = {};
+
+  void choose(const Opening& opening) {
+    types.reserve(groups.files().size());
+    for (const auto& file : groups.files()) types.emplace_back(file->schema);
+    const auto all = leaves_of(types[0]);
+    std::vector<OfferedColumn> offered;
+    for (const Leaf& leaf : all) {
+      const bool is_held =
+          leaf.type->is_numeric() || leaf.type->holds_text() || leaf.type->holds_files();
+      // The latter is how pandas passes on its row labels.
+      offered.push_back({leaf.name, is_held ? "" : leaf.type->describe(),
+                         leaf.name.starts_with("__index_level_")});
+    }
+    const auto chosen = choose_columns(offered, opening);
+    for (std::size_t file = 0; file < types.size(); ++file) {
+      const auto own = leaves_of(types[file]);
+      std::vector<std::string> names(own.size());
+      std::ranges::transform(own, names.begin(), &Leaf::name);
+      leaves.emplace_back();
+      for (const auto i : chosen) {
+        leaves[file].push_back(
+            own[i < own.size() && names[i] == all[i].name
+                    ? i
+                    : find_column(names, all[i].name, groups.files()[file]->name)]);
+      }
     }
   }
-  return columns;
-}
 
-Field field_of(const Column& column, const Table& table) {
-  const auto cell = [&](std::int64_t index) { return table.row(index).member(column.number); };
-  if (column.use == Use::Classes) return {column.field, DType::Int64, {}};
-  if (column.use == Use::Files && column.field == "image") return ImageOptions().field();
-  if (column.use == Use::Files) {
-    const auto read = [&](std::int64_t index) {
-      const auto [text, is_content] = cell(index).file();
-      return is_content ? std::string(text) : read_file(text);
-    };
-    return first_mask_field(table.size(), read, [](std::int64_t) { return ""; });
+  /// Its type, as the files' schemas have it between them.
+  Field declared(std::size_t number) const {
+    std::optional<Field> joint;
+    for (std::size_t file = 0; file < leaves.size(); ++file) {
+      const auto& [name, column, top, members, type] = leaves[file][number];
+      if (type->format == "n") continue;
+      Field field = Field::string(leaves[0][number].name,
+                                  type->holds_text() ? Content::Text : Content::Bytes);
+      if (type->is_numeric())
+        field = {field.name,
+                 type->element().dtype,
+                 {},
+                 type->kind == Type::Kind::List ? Content::Numbers : type->element().content};
+      for (const Type* level = type; level->kind == Type::Kind::List;
+           level = level->children.data())
+        field.shape.push_back(level->fixed_size);
+      if (type->tensor_shape) field.shape = *type->tensor_shape;
+      if (joint && (joint->content != field.content || joint->shape.rank() != field.shape.rank())) {
+        fail("{} has the column '{}' as {}, unlike the files before it", groups.files()[file]->name,
+             name, type->describe());
+      }
+      if (joint && joint->dtype != field.dtype) field.dtype = DType::Float64;
+      joint = field;
+    }
+    return joint.value_or(Field{leaves[0][number].name, DType::Float64});
   }
-  const Type& type = table.columns()[column.number];
-  const Cell first = first_value(table, column.number);
-  if (first.is_null() && type.kind == Type::Kind::List)
-    fail("the column '{}' holds nothing but nulls", type.name);
-  return {column.field, type.element_type(), first.shape()};
-}
 
-class TableSource final : public Source {
+  /// That, with what the values say: of all groups if all are kept, and else of the first.
+  Field field(std::size_t number) const {
+    Field field = declared(number);
+    const bool is_list = field.shape.rank() > 0;
+    if (field.content != Content::Numbers || (!is_list && is_floating(field.dtype))) return field;
+    bool has_nulls = false;
+    for (std::size_t file = 0; file < leaves.size(); ++file) {
+      const auto& known = groups.files()[file]->has_nulls;
+      has_nulls |=
+          !is_list && !groups.keeps_all() && !known.empty() && known[leaves[file][number].column];
+    }
+    std::optional<Shape> first;
+    for (std::size_t part = 0; part < (groups.keeps_all() ? groups.rows().parts()
+                                       : is_list          ? 1
+                                                          : 0);
+         ++part) {
+      std::shared_ptr<RowGroups::Group> hold;
+      auto& group = groups.group(part, hold);
+      const Leaf& leaf = leaves[group.file][number];
+      if (!is_list && leaf.members.empty() && group.column(leaf.column).array->null_count == 0)
+        continue;
+      for (std::int64_t row = 0; row < groups.rows().size(part); ++row) {
+        const auto cell = leaf.cell(group, row);
+        has_nulls |= is_list ? cell && cell->has_null_elements() : !cell;
+        if (!is_list) continue;
+        const auto length = cell ? cell->length() : 0;
+        if (!first && length > 0) first = cell->shape();
+        if (length == 0 || (!leaf.type->tensor_shape && length != (*first)[0]))
+          field.content = Content::List;
+      }
+    }
+    field.shape = first.value_or(field.shape);
+    if (field.content == Content::List) field.shape[0] = 0;
+    if (has_nulls && !is_floating(field.dtype)) field.dtype = DType::Float64;
+    return field;
+  }
+
+  /// Hugging Face's class labels.
+  std::map<std::string, std::vector<std::string>> value_names() const {
+    const auto json = nlohmann::json::parse(
+        metadata_value(groups.files()[0]->schema.metadata, "huggingface"), nullptr, false);
+    std::map<std::string, std::vector<std::string>> found;
+    for (const Leaf& leaf : leaves[0]) {
+      const auto path = nlohmann::json::json_pointer("/info/features") / leaf.name / "names";
+      if (json.is_object() && json.contains(path) && json[path].is_array() &&
+          std::ranges::all_of(json[path], &nlohmann::json::is_string)) {
+        found[leaf.name] = json[path];
+      }
+    }
+    return found;
+  }
+};
+
+class TableSource final : public BlobSource {
  public:
-  TableSource(Schema schema, std::unique_ptr<const Table> table, std::vector<Column> columns)
-      : Source(std::move(schema)), table_(std::move(table)), columns_(std::move(columns)) {
-    for (const auto& name : this->schema().classes) numbers_.emplace(name, numbers_.size());
-  }
+  TableSource(Schema schema, std::unique_ptr<const Table> table, std::vector<BlobPtr> blobs,
+              const Opening& opening)
+      : BlobSource(std::move(schema), std::move(blobs)),
+        table_(std::move(table)),
+        opening_{opening.files.anchored()} {}
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
-    for (std::size_t row = 0; row < indices.size() && !stop.stop_requested(); ++row) {
-      const Cell cells = table_->row(indices[row]);
-      for (std::size_t field = 0; field < columns_.size(); ++field) {
+    const auto& fields = schema().fields;
+    std::vector<std::size_t> wanted;
+    wanted.reserve(fields.size());
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      if (sink.wants(field)) wanted.push_back(field);
+    }
+    std::shared_ptr<RowGroups::Group> hold;
+    read_rows(indices, stop, [&](std::size_t row, Peek& /*peek*/) {
+      const auto [part, within] = table_->groups.rows().find(indices[row]);
+      auto& group = table_->groups.group(part, hold);
+      for (const auto field : wanted) {
+        const Leaf& leaf = table_->leaves[group.file][field];
+        const auto cell = leaf.cell(group, within);
         try {
-          if (cells.is_null()) fail("the whole row is null");
-          if (sink.wants(field)) put(cells.member(columns_[field].number), field, row, sink);
+          put(cell, *leaf.type, field, row, sink);
+        } catch (const Interruption&) {
+          throw;
         } catch (const Error& error) {
-          throw SampleError(
-              indices[row],
-              fmt::format("in the column '{}', {}", table_->columns()[columns_[field].number].name,
-                          error.what()));
+          fail("in the column '{}', {}", leaf.name, error.what());
         }
       }
-    }
-  }
-
-  std::string name(std::int64_t index) const override {
-    const auto image = std::ranges::find(columns_, Use::Files, &Column::use);
-    if (image == columns_.end()) return {};
-    const Cell cell = table_->row(index).member(image->number);
-    return table_->columns()[image->number].holds_text() && !cell.is_null()
-               ? std::string(cell.text())
-               : "";
-  }
-
-  std::string fingerprint() const override {
-    Digest digest;
-    for (const auto index : spread_indices(table_->size(), 1000)) {
-      for (std::size_t field = 0; field < columns_.size(); ++field) {
-        try {
-          const Cell cell = table_->row(index).member(columns_[field].number);
-          if (columns_[field].use == Use::Numbers) digest.add_bytes(copy_of(cell, field).bytes());
-          if (columns_[field].use == Use::Classes) digest.add(cell.text());
-        } catch (const Error&) {
-          digest.add(index);  // It is reported when it is loaded.
-        }
-      }
-    }
-    return digest.text();
+    });
   }
 
  private:
-  Tensor copy_of(const Cell& cell, std::size_t field) const {
+  void put(const std::optional<Cell>& cell, const Type& type, std::size_t field, std::size_t row,
+           RowSink& sink) const {
     const Field& kind = schema().fields[field];
-    // An empty list says nothing of the lists that it would hold.
-    const Shape shape = cell.shape();
-    const bool is_empty = shape.rank() > 1 && shape[0] == 0;
-    const Tensor values =
-        empty(is_empty ? kind.shape.part(1, kind.shape.rank()).batched(0) : shape, kind.dtype);
-    if (const std::byte* data = cell.in_place(values.shape())) {
-      std::copy_n(data, values.bytes().size(), values.bytes().begin());
-    } else {
-      cell.copy_to(values.bytes().data(), values.shape());
+    if (is_string(kind.content)) {
+      const auto [text, is_content] = cell ? cell->file() : std::pair(std::string_view(), true);
+      return is_content ? sink.put_string(field, row, kind, text)
+                        : sink.put_string(field, row, kind, file_named_in(opening_, text));
     }
-    return values;
+    const bool is_plain = cell && type.element().dtype == kind.dtype;
+    if (const std::byte* data =
+            is_plain && kind.content != Content::List ? cell->in_place(kind.shape) : nullptr)
+      return sink.put(field, row, data);
+    if (kind.shape.rank() == 0) {
+      alignas(double) std::array<std::byte, sizeof(double)> scalar{};
+      cell ? cell->copy_to(scalar.data(), {}, kind.dtype)
+           : copy_missing(scalar.data(), kind.dtype, kind.content);
+      return sink.put(field, row, scalar.data());
+    }
+    // An empty list says nothing of the lists that it would hold.
+    const bool is_empty = !cell || cell->length() == 0;
+    const Tensor values = empty(
+        is_empty ? kind.shape.part(1, kind.shape.rank()).batched(0) : cell->shape(), kind.dtype);
+    if (const std::byte* data = is_plain && !is_empty ? cell->in_place(values.shape()) : nullptr) {
+      std::copy_n(data, values.bytes().size(), values.bytes().begin());
+    } else if (!is_empty) {
+      cell->copy_to(values.bytes().data(), values.shape(), kind.dtype);
+    }
+    sink.put_tensor(field, row, kind, values);
   }
 
-  void put(const Cell& cell, std::size_t field, std::size_t row, RowSink& sink) const {
-    const Field& kind = schema().fields[field];
-    if (columns_[field].use == Use::Files) {
-      const auto [text, is_content] = cell.file();
-      const std::string content = is_content ? "" : read_file(folder_ / text);
-      const auto bytes = bytes_of(is_content ? text : content);
-      std::ranges::copy(bytes, sink.room_for_file(field, row, std::ssize(bytes)));
-    } else if (columns_[field].use == Use::Classes) {
-      const auto found = numbers_.find(cell.text());
-      if (found == numbers_.end()) fail("'{}' is not one of the classes", cell.text());
-      sink.put(field, row, reinterpret_cast<const std::byte*>(&found->second));
-    } else if (const std::byte* data = cell.in_place(kind.shape)) {
-      sink.put(field, row, data);
-    } else if (kind.shape.rank() == 0) {
-      alignas(double) std::array<std::byte, sizeof(double)> scalar{};
-      cell.copy_to(scalar.data(), {});
-      sink.put(field, row, scalar.data());
-    } else {
-      sink.put_tensor(field, row, kind, copy_of(cell, field));
-    }
+  std::string fingerprint() const override {
+    if (!blobs_.empty()) return BlobSource::fingerprint();
+    return values_fingerprint(
+        Dataset(std::shared_ptr<const Source>(std::shared_ptr<void>(), this)));
   }
 
   std::unique_ptr<const Table> table_;
-  std::vector<Column> columns_;
-  std::map<std::string, std::int64_t, std::less<>> numbers_;
-  std::filesystem::path folder_ = std::filesystem::current_path();  // The program may change it.
+  Opening opening_;
 };
 
-std::vector<std::string> classes_in(const Table& table, const Column& column) {
-  std::set<std::string_view> found;
-  for (std::int64_t i = 0; i < table.size(); ++i) {
-    if (const Cell cell = table.row(i).member(column.number); !cell.is_null())
-      found.insert(cell.text());
-  }
-  return ClassNumbers({}, {found.begin(), found.end()}, "the table").names();
-}
-
 }  // namespace
-}  // namespace stoker::arrow
 
-namespace stoker {
-
-Dataset from_arrow(ArrowArrayStream& stream, const ArrowOptions& options) {
-  using namespace arrow;
-  auto table = std::make_unique<const Table>(stream);
-  if (table->size() == 0) fail("the table has no rows");
-  auto columns =
-      options.columns.empty() ? default_columns(*table, options) : chosen_columns(*table, options);
-  Schema schema{table->size(), {}, options.classes};
-  for (const Column& column : columns) {
-    if (std::ranges::count(schema.fields, column.field, &Field::name) > 0) {
-      fail("the table has two columns named '{}'", column.field);
-    }
-    schema.fields.push_back(field_of(column, *table));
-    if (column.use == Use::Classes && schema.classes.empty())
-      schema.classes = classes_in(*table, column);
-  }
-  return Dataset(
-      std::make_shared<TableSource>(std::move(schema), std::move(table), std::move(columns)));
+Dataset table_dataset(std::vector<std::unique_ptr<TableFile>> files, std::vector<BlobPtr> blobs,
+                      const Opening& opening) {
+  std::unique_ptr<Table> table(new Table{RowGroups(std::move(files))});
+  table->choose(opening);
+  const RowGroups& groups = table->groups;
+  const auto count = std::ssize(table->leaves[0]);
+  for_each_in_parallel(
+      groups.keeps_all() ? count * static_cast<std::int64_t>(groups.rows().parts()) : 0,
+      [&](std::int64_t i) {
+        std::shared_ptr<RowGroups::Group> hold;
+        auto& group = groups.group(i / count, hold);
+        group.column(table->leaves[group.file][i % count].column);
+      });
+  Schema schema{.size = groups.rows().size(),
+                .fields = std::vector<Field>(count),
+                .blocks = groups.blocks(),
+                .value_names = table->value_names()};
+  for_each_in_parallel(count, [&](std::int64_t i) { schema.fields[i] = table->field(i); });
+  return Dataset(std::make_shared<TableSource>(std::move(schema), std::move(table),
+                                               std::move(blobs), opening));
 }
 
-}  // namespace stoker
+}  // namespace stoker::arrow

@@ -1,9 +1,9 @@
 #include <stoker/dataset/codecs/decoder.h>
 #include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/formats/names.h>
+#include <stoker/dataset/internal/archive_reader.h>
 #include <stoker/dataset/internal/bundle.h>
 #include <stoker/dataset/internal/files.h>
-#include <stoker/dataset/internal/tar_reader.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/creation.h>
@@ -133,7 +133,7 @@ bool is_archive(const std::string& name) {
 
 /// As shards that were converted from CIFAR do.
 bool starts_with_an_image(const fs::path& archive) {
-  TarReader tar(archive);
+  ArchiveReader tar(file_blob(archive));
   for (int i = 0; i < 4; ++i) {
     const auto member = tar.next();
     if (!member || member->name.ends_with(".bin")) break;

@@ -60,7 +60,7 @@ class Folder {
   }
 
   /// Anywhere in it.
-  bool has_file(bool (*suits)(std::string_view)) {
+  bool has_file(const std::function<bool(std::string_view)>& suits) {
     return find([&](std::string_view name, bool is_folder) {
       return is_folder ? child(name).has_file(suits) : suits(name);
     });
@@ -82,13 +82,14 @@ class Folder {
   struct stat status_{};
 };
 
-void scan(Folder folder, const std::string& below, FolderScan& found) {
+void scan(Folder folder, const std::string& below, FolderScan& found, bool takes_all = false,
+          int depth = INT32_MAX) {
   NameList names;  // Folders end in a slash, so that they sort as their files' paths do.
   folder.find([&](std::string_view name, bool is_folder) {
     detail::check_interrupt();
     if (is_folder) {
-      names.push_back(std::string(name) + '/');
-    } else if (is_image(name)) {
+      if (depth > 0) names.push_back(std::string(name) + '/');
+    } else if (takes_all || is_image(name)) {
       names.push_back(name);
     } else if (is_unread_image(name) && found.unread++ == 0) {
       found.first_unread = below + std::string(name);
@@ -101,7 +102,8 @@ void scan(Folder folder, const std::string& below, FolderScan& found) {
   std::string path;
   for (const auto i : order) {
     path.assign(below).append(names[i]);
-    path.ends_with('/') ? scan(folder.child(names[i]), path, found) : found.paths.push_back(path);
+    path.ends_with('/') ? scan(folder.child(names[i]), path, found, takes_all, depth - 1)
+                        : found.paths.push_back(path);
   }
 }
 
@@ -119,6 +121,16 @@ FolderTop::FolderTop(const fs::path& folder) {
     return false;
   });
   std::ranges::sort(folders, {}, [](const std::string& name) { return name + '/'; });
+}
+
+NameList files_below(const fs::path& root, int depth) {
+  FolderScan found;
+  scan(Folder(root, nullptr), "", found, true, depth);
+  return std::move(found.paths);
+}
+
+bool find_file(const fs::path& root, const std::function<bool(std::string_view)>& visit) {
+  return Folder(root, nullptr).has_file(visit);
 }
 
 void FolderScan::add(const fs::path& root, const std::string& below) {

@@ -3,6 +3,7 @@
 #include <stoker/dataset/formats/names.h>
 
 #include <filesystem>
+#include <functional>
 
 /// Finds image files by their extensions. Links are followed, and clutter is passed over.
 namespace stoker {
@@ -27,5 +28,12 @@ struct FolderScan {
   /// Adds those anywhere in `root / below`. `below` is empty or ends in a slash.
   void add(const std::filesystem::path& root, const std::string& below);
 };
+
+/// Files of any kind, as `FolderScan` lists images, in folders down to this many below `root`.
+NameList files_below(const std::filesystem::path& root, int depth);
+
+/// Shows `visit` the name of each such file, in no order, until it gives true.
+bool find_file(const std::filesystem::path& root,
+               const std::function<bool(std::string_view)>& visit);
 
 }  // namespace stoker

@@ -12,14 +12,14 @@ namespace stoker {
 /// How to load each split: "train", "val", "test", or "" for data that is in one piece.
 using Splits = std::map<std::string, std::function<Dataset()>>;
 
-// Each gives no splits if the path is not in its format. If the options name a format, it is this
-// one, and a file is taken whatever it looks like. Only a set of shards may not exist.
+// The layouts of local files. Each gives no splits if the path is not in its format. If the options
+// name a format, it is this one, and a file is taken whatever it looks like.
 Splits find_tokens(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_idx(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_cifar(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_mask_folders(const std::filesystem::path& path, const OpenOptions& options);
 Splits find_class_folders(const std::filesystem::path& path, const OpenOptions& options);
-Splits find_webdataset(const std::filesystem::path& path, const OpenOptions& options);
+
 Splits find_images(const std::filesystem::path& path, const OpenOptions& options);
 
 /// The split that a word such as "valid" or "t10k" stands for, or "" if none.

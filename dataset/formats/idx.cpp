@@ -2,6 +2,7 @@
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/storage/input_file.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/creation.h>
 

@@ -3,6 +3,7 @@
 #include <stoker/dataset/formats/image_folder.h>
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/storage/location.h>
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@ namespace {
 std::optional<Field> mask_field_of(const FileList& masks) {
   if (masks.paths.size() == 0) return std::nullopt;
   return first_mask_field(
-      masks.paths.size(), [&](std::int64_t i) { return read_file(masks[i]); },
+      masks.paths.size(), [&](std::int64_t i) { return masks.read(i); },
       [&](std::int64_t i) { return masks[i]; });
 }
 
@@ -29,13 +30,12 @@ class FolderSource final : public ImageSource {
                     mask_field_of(masks)),
         images_(std::move(images)),
         masks_(std::move(masks)),
-        // The program may change its working directory.
-        roots_{(fs::current_path() / images_.root / "").string(),
-               (fs::current_path() / masks_.root / "").string()} {}
+        roots_{images_.anchor(), masks_.anchor()} {}
 
   std::string name(std::int64_t index) const override { return images_[index]; }
 
   void for_each_file(const FileVisitor& visit) const override {
+    if (images_.size() > 0 && is_remote(images_.location(0))) return;
     for (std::int64_t i = 0; i < images_.paths.size(); ++i) visit(path_of(i, false));
     for (std::int64_t i = 0; i < masks_.paths.size(); ++i) visit(path_of(i, true));
   }
@@ -43,17 +43,23 @@ class FolderSource final : public ImageSource {
  private:
   const std::string& path_of(std::int64_t index, bool mask) const {
     thread_local std::string path;
-    return path.assign(roots_.at(mask ? 1 : 0)).append((mask ? masks_ : images_).paths[index]);
+    const auto own = (mask ? masks_ : images_).paths[index];
+    return path.assign(own.starts_with('/') ? "" : roots_.at(mask ? 1 : 0)).append(own);
   }
 
   void read_file(std::int64_t index, bool mask, const Room& room) const override {
+    if (const FileList& files = mask ? masks_ : images_; !files.is_direct()) {
+      const BlobPtr blob = files.storage->open(path_of(index, mask), files.stamp(index));
+      return blob->read(0, {room(blob->size()), static_cast<std::size_t>(blob->size())});
+    }
     const RandomAccessFile file(path_of(index, mask).c_str());
     const auto bytes = file.size();
     file.read(0, {room(bytes), static_cast<std::size_t>(bytes)});
   }
 
   void add_names(Digest& digest) const override {
-    for (std::int64_t i = 0; i < images_.paths.size(); ++i) digest.add(images_.paths[i]);
+    for (std::int64_t i = 0; i < images_.paths.size(); ++i)
+      digest.add(images_.root.empty() ? file_name_of(images_.paths[i]) : images_.paths[i]);
   }
 
   FileList images_;
@@ -138,7 +144,11 @@ FileList finish_scan(const fs::path& root, FolderScan scan, const OpenOptions& o
         "{}: left out the images with extensions that Stoker does not read: {}, such as {}",
         root.string(), scan.unread, scan.first_unread));
   }
-  return {root, std::move(scan.paths)};
+  return {root,
+          std::move(scan.paths),
+          {},
+          options.disk_cache.fronts_local_files ? std::make_shared<Storage>(options.disk_cache)
+                                                : nullptr};
 }
 
 Dataset image_files(FileList images, FileList masks, std::vector<std::int32_t> labels,

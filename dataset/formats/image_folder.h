@@ -3,17 +3,10 @@
 #include <stoker/dataset/formats/folder_scan.h>
 #include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/formats/image_source.h>
+#include <stoker/dataset/storage/storage.h>
 
 /// What the layouts of image folders share.
 namespace stoker {
-
-/// Files below one folder.
-struct FileList {
-  std::filesystem::path root;
-  NameList paths;
-
-  std::string operator[](std::int64_t i) const { return (root / paths[i]).string(); }
-};
 
 /// The paths of a scan, after telling the user of any images that it left out.
 FileList finish_scan(const std::filesystem::path& root, FolderScan scan,

@@ -1,6 +1,7 @@
 #include <stoker/dataset/codecs/image_file.h>
 #include <stoker/dataset/formats/image_source.h>
 #include <stoker/dataset/internal/sampling.h>
+#include <stoker/dataset/storage/patience.h>
 
 namespace stoker {
 namespace {
@@ -15,8 +16,12 @@ std::vector<Field> fields_of(bool has_labels, const std::optional<Field>& mask) 
 }  // namespace
 
 ImageSource::ImageSource(std::int64_t size, std::vector<std::int32_t> labels,
-                         std::vector<std::string> classes, const std::optional<Field>& mask)
-    : Source({size, fields_of(!labels.empty(), mask), std::move(classes)}),
+                         std::vector<std::string> classes, const std::optional<Field>& mask,
+                         FindBlocks blocks)
+    : Source({.size = size,
+              .fields = fields_of(!labels.empty(), mask),
+              .classes = std::move(classes),
+              .blocks = std::move(blocks)}),
       labels_(std::move(labels)) {}
 
 void ImageSource::read(std::span<const std::int64_t> indices, RowSink& sink,
@@ -26,6 +31,7 @@ void ImageSource::read(std::span<const std::int64_t> indices, RowSink& sink,
     std::size_t field = 0;
     std::size_t row = 0;
   };
+  const Patience patience(stop);
   Place at{sink};
   const Room room = [&at](std::int64_t bytes) {
     return at.sink.room_for_file(at.field, at.row, bytes);

@@ -18,7 +18,7 @@ class ImageSource : public Source {
  protected:
   /// `labels` has one for each sample, or none.
   ImageSource(std::int64_t size, std::vector<std::int32_t> labels, std::vector<std::string> classes,
-              const std::optional<Field>& mask);
+              const std::optional<Field>& mask, FindBlocks blocks = {});
 
   using Room = std::function<std::byte*(std::int64_t bytes)>;
   /// Reads a sample's image or mask into the memory that `room` gives.

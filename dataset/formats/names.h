@@ -15,6 +15,8 @@ class NameList {
     ends_.push_back(characters_.size());
   }
 
+  /// All of them, end to end.
+  std::string_view characters() const { return characters_; }
   std::int64_t size() const { return std::ssize(ends_); }
   std::string_view operator[](std::int64_t i) const {
     const auto begin = i > 0 ? ends_[i - 1] : 0;

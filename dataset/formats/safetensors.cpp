@@ -1,3 +1,5 @@
+#include <stoker/dataset/formats/documents.h>
+#include <stoker/dataset/formats/stored_array.h>
 #include <stoker/dataset/internal/files.h>
 #include <stoker/dataset/safetensors.h>
 #include <stoker/device/internal/fail.h>
@@ -18,44 +20,48 @@ using nlohmann::json;
 constexpr std::array<std::string_view, dtype_count> type_names{
     "BOOL", "U8", "I8", "U16", "I16", "U32", "I32", "I64", "F16", "BF16", "F32", "F64"};
 
-Tensor parse_tensor(const std::string& name, const json& entry, std::string_view data) {
-  const std::string type = entry.at("dtype");
-  const auto* found = std::ranges::find(type_names, type);
-  if (found == type_names.end()) fail("'{}' has the unsupported type {}", name, type);
-  const auto dtype = static_cast<DType>(found - type_names.begin());
-  const Shape shape(entry.at("shape").get<std::vector<std::int64_t>>());
-  const std::array<std::int64_t, 2> range = entry.at("data_offsets");
-  if (range[0] < 0 || range[1] < range[0] ||
-      range[1] - range[0] != shape.count() * size_of(dtype)) {
+StoredArray array_in(const BlobPtr& blob, std::int64_t start, const std::string& name,
+                     const json& entry) {
+  const std::string type_name = entry.at("dtype");
+  const auto* found = std::ranges::find(type_names, type_name);
+  if (found == type_names.end() && type_name != "U64")
+    return {name, blob, start, {.bytes = 0, .unheld = type_name}};
+  const auto type = type_name == "U64"
+                        ? StoredType::named("u8")
+                        : StoredType::of(static_cast<DType>(found - type_names.begin()));
+  const auto sizes = [&](const char* key) {
+    if (!std::ranges::all_of(entry.at(key), &json::is_number_unsigned))
+      fail("the {} of '{}' are no sizes", key, name);
+    return entry[key].get<std::vector<std::int64_t>>();
+  };
+  const Shape shape(sizes("shape"));
+  const auto range = sizes("data_offsets");
+  if (range.size() != 2 || range[0] < 0 || range[1] < range[0] ||
+      range[1] - range[0] != shape.count() * type.bytes) {
     fail("the bytes of '{}' do not match its shape {}", name, shape);
   }
-  if (range[1] > std::ssize(data)) fail("it is cut short inside '{}'", name);
-  // Bytes other than 0 and 1 are no bools until they are converted.
-  const Tensor tensor = empty(shape, dtype == DType::Bool ? DType::UInt8 : dtype);
-  std::memcpy(tensor.bytes().data(), data.data() + range[0], range[1] - range[0]);
-  return tensor.to(dtype);
+  if (range[1] > blob->size() - start) fail("it is cut short inside '{}'", name);
+  return StoredArray::dense(name, blob, start + range[0], type, shape);
 }
 
-Record parse(std::string_view content) {
-  constexpr std::uint64_t most_header_bytes = 100'000'000;  // The format's own limit.
-  std::uint64_t header_bytes = 0;
-  if (content.size() < sizeof(header_bytes)) fail("it is too short for a header");
-  std::memcpy(&header_bytes, content.data(), sizeof(header_bytes));
-  content.remove_prefix(sizeof(header_bytes));
-  if (header_bytes > std::min(content.size(), most_header_bytes)) fail("its header does not fit");
-  const json header = json::parse(content.substr(0, header_bytes));
-  content.remove_prefix(header_bytes);
+std::vector<StoredArray> parse(const BlobPtr& blob) {
+  constexpr std::int64_t most_header_bytes = 100'000'000;  // The format's own limit.
+  constexpr std::int64_t prefix = sizeof(std::int64_t);
+  if (blob->size() < prefix) fail("it is too short for a header");
+  const auto length = value_at<std::int64_t>(blob->head(prefix));
+  if (length < 0 || length > std::min(blob->size() - prefix, most_header_bytes))
+    fail("its header does not fit");
+  const std::string text = blob->read(prefix, length);
+  const json header = json::parse(is_nested_too_deeply(text) ? "" : text);
   if (!header.is_object()) fail("its header is not a JSON object");
-  Record tensors;
-  std::int64_t total = 0;
+  std::vector<StoredArray> arrays;
+  std::int64_t end = prefix + length;
   for (const auto& [name, entry] : header.items()) {
     if (name == "__metadata__") continue;
-    const Tensor tensor = parse_tensor(name, entry, content);
-    total += tensor.layout().span_bytes();
-    if (total > std::ssize(content)) fail("its tensors overlap");
-    tensors.add(name, tensor);
+    end += arrays.emplace_back(array_in(blob, prefix + length, name, entry)).reach(0);
+    if (end > blob->size()) fail("its tensors overlap");
   }
-  return tensors;
+  return arrays;
 }
 
 }  // namespace
@@ -87,15 +93,31 @@ void save_safetensors(const std::filesystem::path& path, const Record& tensors) 
   file.commit();
 }
 
-Record load_safetensors(const std::filesystem::path& path) {
-  const std::string content = read_file(path);
+std::vector<StoredArray> safetensors_arrays(const BlobPtr& blob) {
   try {
-    return parse(content);
+    return parse(blob);
   } catch (const Error& error) {
-    fail("{} is not a valid safetensors file: {}", path, error.what());
+    fail("{} is not a valid safetensors file: {}", blob->name(), error.what());
   } catch (const json::exception&) {
-    fail("{} is not a valid safetensors file: its header is malformed", path);
+    fail("{} is not a valid safetensors file: its header is malformed", blob->name());
   }
+}
+
+Record load_safetensors(const std::filesystem::path& path) {
+  Record tensors;
+  std::string values;
+  for (const StoredArray& array : safetensors_arrays(file_blob(path))) {
+    if (!array.type.unheld.empty())
+      fail("{}: '{}' has the unsupported type {}", path, array.name, array.type.unheld);
+    const Tensor tensor = empty(array.shape, array.type.dtype);
+    array.blob->read(array.offset, tensor.bytes());
+    if (!array.is_plain(0)) {
+      array.unpack(text_of(tensor.bytes()).data(), 0, values);
+      std::ranges::copy(bytes_of(values), tensor.bytes().begin());
+    }
+    tensors.add(array.name, tensor);
+  }
+  return tensors;
 }
 
 }  // namespace stoker

@@ -1,51 +1,70 @@
 #pragma once
 
-#include <stoker/dataset/formats/names.h>
+#include <stoker/dataset/storage/storage.h>
 
-#include <atomic>
-#include <filesystem>
-#include <set>
+#include <optional>
 
 namespace stoker {
 
-/// Where the images, masks and labels of one WebDataset shard are. Members belong to one sample if
-/// their names agree up to the first dot after the last slash, wherever they lie.
+/// A tar member's name, as WebDataset parts it at the first dot after the last slash. Members with
+/// one key are one sample.
+struct MemberName {
+  enum class Use : std::uint8_t { Image, OtherImage, Mask, Label, Other };
+
+  std::string key;
+  std::string extension;  // In lower case.
+  Use use;
+
+  /// None for clutter, and for a name with no dot.
+  static std::optional<MemberName> of(const std::string& name);
+};
+
+/// The number in a .cls member. `origin` names that.
+std::int32_t label_in(std::string_view content, const std::string& origin);
+
+/// Where the members of one shard's samples are, wherever they lie in it.
 struct ShardIndex {
   struct Stretch {
     std::int64_t offset = -1;  // -1 if the sample has no such member.
     std::int64_t size = 0;
   };
-  struct Sample {
-    Stretch image;
-    Stretch mask;
-    std::int32_t label = -1;
-  };
+  /// In `members`, beside the extensions of the others.
+  static constexpr const char* image = ".image";
+  static constexpr const char* mask = ".mask";
 
-  std::filesystem::path path;
-  std::filesystem::path absolute_path;  // The program may change its working directory.
-  std::vector<Sample> samples;          // In the order of their first members.
-  NameList names;                       // Of each sample's image.
-  std::set<std::string> unread;         // The extensions of other members.
-  /// A gzipped shard cannot be read in pieces, so its images are kept here, and stretches count in
-  /// this.
-  std::string unpacked;
+  NameList names;  // Of each sample's image, or else its key. They are in the order of their first
+                   // members.
+  std::vector<std::int32_t> labels;  // From .cls members; -1 for none.
+  std::map<std::string, std::vector<Stretch>> members;
+  std::string
+      left_out;      // The extensions of members that belong to no sample, as a list for people.
+  std::string seal;  // Tells the shard from others, at the cost of one read.
 
-  /// What is unpacked comes out of `room`.
-  static ShardIndex of(const std::filesystem::path& path, std::atomic<std::int64_t>& room);
+  /// Goes through all of an unpacked shard.
+  static ShardIndex scan(const BlobPtr& shard);
+  static std::string seal_of(const Blob& shard);
 
-  void read(Stretch stretch, std::byte* target) const;
+  std::string save() const;
+  /// None if it is of another version, or damaged.
+  static std::optional<ShardIndex> load(std::string_view saved);
+};
+
+struct Shard : ShardIndex {
+  BlobPtr blob;
+  std::shared_ptr<const std::vector<std::string>> classes =
+      {};  // Its set's own names for its labels.
+
   std::string name(std::int64_t sample) const {
-    return path.string().append("/").append(names[sample]);
+    return blob->name() + '/' + std::string(names[sample]);
   }
 };
 
-using Shards = std::vector<ShardIndex>;
+using Shards = std::vector<Shard>;
 
-template <class Visit>
-void for_each_sample(const Shards& shards, const Visit& visit) {
-  for (const auto& shard : shards) {
-    for (std::int64_t i = 0; i < shard.names.size(); ++i) visit(shard, i);
-  }
-}
+/// Each by the index that lies beside it or in the disk cache, or else by a scan.
+Shards index_shards(const FileList& files);
+
+/// NAME.tar.index
+std::string index_beside(const std::string& shard);
 
 }  // namespace stoker

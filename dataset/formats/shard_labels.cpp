@@ -1,22 +1,22 @@
 #include <stoker/dataset/formats/classes.h>
 #include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/formats/shard_labels.h>
-#include <stoker/dataset/formats/shard_names.h>
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
+#include <set>
 
 namespace stoker {
 
-std::vector<std::string> named_classes(const std::filesystem::path& shard) {
-  return read_classes(classes_file(ShardName::of(shard).set));
-}
-
-Labels labels_from_folders(const Shards& shards, std::vector<std::string> classes,
-                           const OpenOptions& options) {
-  std::string_view shared = shards[0].names[0];
-  for_each_sample(shards, [&](const ShardIndex& shard, auto i) {
-    shared = {shared.begin(), std::ranges::mismatch(shared, shard.names[i]).in1};
+Labels labels_from_folders(const std::vector<const NameList*>& paths, const Opening& opening) {
+  const auto for_each_path = [&](const auto& visit) {
+    for (const NameList* list : paths) {
+      for (std::int64_t i = 0; i < list->size(); ++i) visit((*list)[i]);
+    }
+  };
+  std::string_view shared = (*paths[0])[0];
+  for_each_path([&](std::string_view path) {
+    shared = {shared.begin(), std::ranges::mismatch(shared, path).in1};
   });
   const auto start = shared.rfind('/') + 1;
   const auto folder_of = [&](std::string_view name) {
@@ -24,30 +24,32 @@ Labels labels_from_folders(const Shards& shards, std::vector<std::string> classe
     return std::string(end == std::string_view::npos ? "" : name.substr(start, end - start));
   };
   std::set<std::string> folders;
-  for_each_sample(
-      shards, [&](const ShardIndex& shard, auto i) { folders.insert(folder_of(shard.names[i])); });
+  for_each_path([&](std::string_view path) { folders.insert(folder_of(path)); });
+  const std::string origin = opening.name();
   if (folders.contains("")) {
-    if (folders.size() > 1) {
-      options.tell(shards[0].path.string() +
-                   ": it has no labels, as some images lie beside its folders");
-    }
+    if (folders.size() > 1)
+      opening.options.tell(origin + ": it has no labels, as some files lie beside its folders");
     return {};
   }
   if (folders.contains("masks") || folders.contains("annotations")) {
-    fail("{} has a folder of masks; unpack it, or name each mask as in a.jpg and a.mask.png",
-         shards[0].path);
+    fail(
+        "{} has a folder of masks, which is read only as a local folder; in shards, name each mask "
+        "as in a.jpg and a.mask.png",
+        origin);
   }
   const auto splits =
       std::ranges::count_if(folders, [](const auto& name) { return !split_within(name).empty(); });
   if (splits > 1 && std::ssize(folders) <= splits + most_strays) {
-    fail("{} has folders for several splits, and shards hold one; unpack it", shards[0].path);
+    fail(
+        "{} has folders for several splits, and shards and patterns hold one; unpack it, or give "
+        "the folder",
+        origin);
   }
 
-  const ClassNumbers numbers(std::move(classes), {folders.begin(), folders.end()}, shards[0].path);
+  const ClassNumbers numbers(opening.known_classes(), {folders.begin(), folders.end()}, origin);
   Labels labels{{}, numbers.names()};
-  for_each_sample(shards, [&](const ShardIndex& shard, auto i) {
-    labels.values.push_back(numbers.of(folder_of(shard.names[i]), shard.path));
-  });
+  for_each_path(
+      [&](std::string_view path) { labels.values.push_back(numbers.of(folder_of(path), origin)); });
   return labels;
 }
 
@@ -56,20 +58,18 @@ Labels labels_from_members(const Shards& shards, std::vector<std::string> classe
   const bool is_named = !labels.classes.empty();
   const ClassNumbers numbers(labels.classes, {}, "");
   for (const auto& shard : shards) {
-    const auto own = named_classes(shard.path);
+    const auto& own = *shard.classes;
     const auto limit = !own.empty() ? std::ssize(own)
                        : is_named   ? std::ssize(labels.classes)
                                     : most_classes;
     for (std::int64_t i = 0; i < shard.names.size(); ++i) {
-      const auto label = shard.samples[i].label;
-      if (label >= limit) {
+      const auto label = shard.labels[i];
+      if (label >= limit)
         fail("{} has the label {}, and there are {} classes", shard.name(i), label, limit);
-      }
-      labels.values.push_back(own.empty() || !is_named ? label
-                                                       : numbers.of(own[label], shard.path));
-      while (!is_named && std::ssize(labels.classes) <= label) {
+      labels.values.push_back(
+          own.empty() || !is_named ? label : numbers.of(own[label], shard.blob->name()));
+      while (!is_named && std::ssize(labels.classes) <= label)
         labels.classes.push_back(std::to_string(labels.classes.size()));
-      }
     }
   }
   return labels;

@@ -1,8 +1,11 @@
 #include <stoker/dataset/codecs/encode.h>
 #include <stoker/dataset/codecs/image_file.h>
+#include <stoker/dataset/formats/npz_writer.h>
 #include <stoker/dataset/formats/shard_members.h>
 #include <stoker/dataset/internal/scratch.h>
 #include <stoker/dataset/internal/stored_sample.h>
+#include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/storage/blob.h>
 #include <stoker/dataset/transforms/picture.h>
 #include <stoker/dataset/transforms/rules.h>
 #include <stoker/device/internal/fail.h>
@@ -55,6 +58,22 @@ Member keep_file(std::span<const std::byte> file, const Field& field, image::Pla
   return {extension, std::string(image::as_text(image::as_octets(file)))};
 }
 
+/// Any other field, named so that it is read back under its own name, in lower case.
+Member plain_member(const Field& field, const StoredSample::Value& value) {
+  std::string name = lower_case(field.name);
+  std::ranges::replace_if(
+      name, [](char c) { return c == '/' || c == '\\' || static_cast<unsigned char>(c) < ' '; },
+      '_');
+  if (name.empty() || name[0] == '.') name.insert(0, "_");
+  const std::string bytes(text_of(value.bytes));
+  if (!is_string(field.content))
+    return {name + ".npy", npy_header({name, field.dtype, value.shape}) + bytes};
+  return {name == "txt" && field.content == Content::Text
+              ? name
+              : name + (field.content == Content::Text ? ".txt" : ".bin"),
+          bytes};
+}
+
 }  // namespace
 
 ShardMembers::ShardMembers(Dataset dataset, Settings settings)
@@ -70,17 +89,7 @@ ShardMembers::ShardMembers(Dataset dataset, Settings settings)
     fail("shards hold image files, which '{}' does not give; convert to .npz instead",
          settings_.transforms);
   }
-  dataset_.field("image");
-  for (const Field& field : dataset_.fields()) {
-    const bool is_label =
-        field.name == "label" && field.dtype == DType::Int64 && field.shape.rank() == 0;
-    if (!is_label && field.name != "image" && field.name != "mask") {
-      fail(
-          "shards hold images, masks and int64 labels, and the data has {}; convert to .npz "
-          "instead",
-          field);
-    }
-  }
+  if (!with_limit_.empty() || settings_.quality != 0) dataset_.field("image");
 }
 
 Record ShardMembers::decode(std::int64_t index, const ImageInfo& info) const {
@@ -99,10 +108,8 @@ Record ShardMembers::decode(std::int64_t index, const ImageInfo& info) const {
   return get_transformed(source, index, with_limit_, Random(settings_.seed).fork(index));
 }
 
-ShardSample ShardMembers::encode(std::int64_t index) const {
-  const Scratch scratch;
-  StoredSample stored(dataset_.source());
-  stored.read(index);
+void ShardMembers::add_pictures(std::int64_t index, StoredSample& stored,
+                                ShardSample& sample) const {
   const auto value = [&](std::string_view name) { return stored[dataset_.field_number(name)]; };
   const auto& planes = dataset_.source().schema().planes;
   const ImageInfo info = value("image").is_file
@@ -118,7 +125,6 @@ ShardSample ShardMembers::encode(std::int64_t index) const {
   const bool keeps_mask = keeps_pixels && (!dataset_.has_field("mask") || value("mask").is_file);
   const Record decoded = keeps_mask ? Record() : decode(index, info);
 
-  ShardSample sample{plain_stem(dataset_.name(index))};
   if (keeps_pixels) {
     sample.members.push_back(keep_file(value("image").bytes, dataset_.field("image"), planes));
   } else {
@@ -133,9 +139,27 @@ ShardSample ShardMembers::encode(std::int64_t index) const {
                    : encode_pixels(decoded["mask"], 0);
     sample.members.emplace_back("mask." + extension, content);
   }
-  if (dataset_.has_field("label")) {
-    sample.members.emplace_back(
-        "cls", std::to_string(*reinterpret_cast<const std::int64_t*>(value("label").bytes.data())));
+}
+
+ShardSample ShardMembers::encode(std::int64_t index) const {
+  const Scratch scratch;
+  StoredSample stored(dataset_.source());
+  stored.read(index);
+  const auto& fields = dataset_.fields();
+  const bool has_image = dataset_.has_field("image") && dataset_.field("image").shape.rank() >= 2;
+  ShardSample sample{plain_stem(dataset_.name(index))};
+  if (has_image) add_pictures(index, stored, sample);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Field& field = fields[i];
+    if (field == Field{"label", DType::Int64, {}} && (has_image || !dataset_.classes().empty())) {
+      const auto label = value_at<std::int64_t>(text_of(stored[i].bytes));
+      if (label < 0)
+        fail("its label is {}, and a shard's cannot be negative; leave it out with --drop label",
+             label);
+      sample.members.emplace_back("cls", std::to_string(label));
+    } else if (!has_image || (field.name != "image" && field.name != "mask")) {
+      sample.members.push_back(plain_member(field, stored[i]));
+    }
   }
   return sample;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stoker/dataset/internal/stored_sample.h>
 #include <stoker/dataset/transform.h>
 
 namespace stoker {
@@ -21,7 +22,7 @@ class ShardMembers {
     std::uint64_t seed;
   };
 
-  /// Throws if the settings are out of range, or the dataset has fields that shards do not hold.
+  /// Throws if the settings are out of range.
   ShardMembers(Dataset dataset, Settings settings);
 
   std::int64_t size() const { return dataset_.size(); }
@@ -29,6 +30,7 @@ class ShardMembers {
 
  private:
   ShardSample encode(std::int64_t index) const;
+  void add_pictures(std::int64_t index, StoredSample& stored, ShardSample& sample) const;
   Record decode(std::int64_t index, const ImageInfo& info) const;
 
   Dataset dataset_;

@@ -1,5 +1,7 @@
+#include <stoker/dataset/formats/shard_index.h>
 #include <stoker/dataset/formats/shard_names.h>
 #include <stoker/dataset/formats/shard_writer.h>
+#include <stoker/dataset/internal/sampling.h>
 #include <stoker/device/internal/fail.h>
 
 namespace stoker {
@@ -37,15 +39,25 @@ void ShardWriter::add(const ShardSample& sample) {
 
 std::vector<fs::path> ShardWriter::commit(const std::vector<std::string>& classes) {
   if (shard_) shard_->commit();
-  if (!classes.empty()) write_classes(folder_ / "classes", classes);
+  SetNote{classes, shards_}.write(folder_ / "note");
+  for_each_in_parallel(shards_, [&](std::int64_t shard) {
+    AtomicFile index(index_beside(unfinished(shard)));
+    index.write(ShardIndex::scan(file_blob(unfinished(shard))).save());
+    index.commit();
+  });
   // Until the last move, a reader finds a shard missing, and never a mix of two sets.
-  for (const auto& old : numbered_shards(set_)) remove(old);
-  remove(set_);
-  remove(classes_file(set_));
-  if (!classes.empty()) rename(folder_ / "classes", classes_file(set_));
+  auto earlier = numbered_shards(set_);
+  earlier.push_back(set_);
+  for (const auto& old : earlier) {
+    remove(old);
+    fs::remove(index_beside(old));
+  }
+  fs::rename(folder_ / "note", SetNote::location(set_));
   std::vector<fs::path> paths;
   for (std::int64_t shard = 0; shard < shards_; ++shard) {
-    rename(unfinished(shard), paths.emplace_back(ShardName{set_, shard, shards_}.path()));
+    const fs::path& path = paths.emplace_back(ShardName{set_, shard, shards_}.path());
+    fs::rename(index_beside(unfinished(shard)), index_beside(path));
+    rename(unfinished(shard), path);
   }
   return paths;
 }

@@ -1,6 +1,8 @@
 #include <stoker/dataset/combinators.h>
+#include <stoker/dataset/formats/blob_source.h>
 #include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/formats/names.h>
+#include <stoker/dataset/formats/opening.h>
 #include <stoker/dataset/formats/token_file.h>
 #include <stoker/dataset/internal/digest.h>
 #include <stoker/dataset/internal/text.h>
@@ -15,91 +17,55 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t usual_context = 256;
 constexpr std::int64_t longest_context = 1 << 28;
-/// Descriptors, over all files of a dataset.
-constexpr std::size_t most_kept_open = 64;
 
-class TokenWindows final : public Source {
+class TokenWindows final : public BlobSource {
  public:
-  TokenWindows(std::unique_ptr<TokenFile> file, const TokenOptions& options)
-      : Source(
-            {ceil_div(std::max<std::int64_t>(file->count() - options.context, 0), options.stride),
-             {{"input", DType::Int64, {options.context}},
-              {"target", DType::Int64, {options.context}}}}),
-        file_(std::move(file)),
-        options_(options) {}
+  TokenWindows(const TokenFile& file, const TokenOptions& options)
+      : BlobSource(schema_for(file, options), {file.blob()}), file_(file), options_(options) {}
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
     thread_local std::vector<std::int64_t> tokens;
     tokens.resize(options_.context + 1);
-    TokenFile::Reader reader(*file_);
-    for (std::size_t row = 0; row < indices.size() && !stop.stop_requested(); ++row) {
-      try {
-        const auto highest = reader.read(indices[row] * options_.stride, tokens);
-        if (options_.vocabulary > 0 && highest >= options_.vocabulary) {
-          fail("it has the token {}, and the vocabulary has {}; is the token type right?", highest,
-               options_.vocabulary);
-        }
-      } catch (...) {
-        rethrow_for_sample(indices[row], name(indices[row]));
+    read_rows(indices, stop, [&](std::size_t row, Peek& peek) {
+      const auto highest = file_.read(peek, indices[row] * options_.stride, tokens);
+      if (highest == INT64_MAX) fail("it has a negative token");
+      if (options_.vocabulary > 0 && highest >= options_.vocabulary) {
+        fail("it has the token {}, and the vocabulary has {}; is the token type right?", highest,
+             options_.vocabulary);
       }
       sink.put(0, row, reinterpret_cast<const std::byte*>(tokens.data()));
       sink.put(1, row, reinterpret_cast<const std::byte*>(tokens.data() + 1));
-    }
+    });
   }
 
   std::string name(std::int64_t index) const override {
-    return fmt::format("{}, from token {}", file_->path().string(), index * options_.stride);
+    return fmt::format("{}, from token {}", file_.blob()->name(), index * options_.stride);
   }
 
   std::string fingerprint() const override {
     Digest digest;
-    digest.add(options_.context).add(options_.stride).add(file_->count());
-    std::vector<std::int64_t> tokens(std::min<std::int64_t>(file_->count(), 256));
+    digest.add(options_.context).add(options_.stride).add(file_.count());
+    std::vector<std::int64_t> tokens(std::min<std::int64_t>(file_.count(), 256));
+    Peek peek;
     for (std::int64_t quarter = 0; quarter <= 4; ++quarter) {
-      TokenFile::Reader(*file_).read((file_->count() - std::ssize(tokens)) * quarter / 4, tokens);
+      file_.read(peek, (file_.count() - std::ssize(tokens)) * quarter / 4, tokens);
       digest.add_bytes(std::as_bytes(std::span(tokens)));
     }
+    peek.confirm();
     return digest.text();
   }
 
-  void for_each_file(const FileVisitor& visit) const override { visit(file_->absolute_path()); }
-
  private:
-  std::unique_ptr<TokenFile> file_;
+  static Schema schema_for(const TokenFile& file, const TokenOptions& options) {
+    return {
+        ceil_div(std::max<std::int64_t>(file.count() - options.context, 0), options.stride),
+        {{"input", DType::Int64, {options.context}}, {"target", DType::Int64, {options.context}}}};
+  }
+
+  TokenFile file_;
   TokenOptions options_;
 };
-
-Dataset open_windows(const std::set<fs::path>& paths, const OpenOptions& opening) {
-  TokenOptions options = opening.tokens;
-  if (options.context < 0 || options.context > longest_context || options.stride < 0 ||
-      options.vocabulary < 0) {
-    fail(
-        "the context is {}, the stride {} and the vocabulary {}; none can be negative, nor the "
-        "context above {}",
-        options.context, options.stride, options.vocabulary, longest_context);
-  }
-  if (options.context == 0) options.context = usual_context;
-  if (options.stride == 0) options.stride = options.context;
-  std::vector<Dataset> files;
-  std::vector<std::string> too_short;
-  for (const auto& path : paths) {
-    auto file = std::make_unique<TokenFile>(path, options.type, most_kept_open / paths.size());
-    if (file->count() <= options.context) {
-      too_short.push_back(
-          fmt::format("{} has {} tokens, and a window with its last target takes {}", path.string(),
-                      file->count(), options.context + 1));
-    } else {
-      files.emplace_back(std::make_shared<TokenWindows>(std::move(file), options));
-    }
-  }
-  if (files.empty()) fail("{}; give a smaller --context", too_short[0]);
-  if (!too_short.empty()) {
-    opening.tell(
-        fmt::format("Files left out as too short: {}; {}", too_short.size(), too_short[0]));
-  }
-  return concatenate(std::move(files));
-}
 
 /// Those with `extension`, by the split that their own name or their folder's has in it.
 std::map<std::string, std::set<fs::path>> list_files(const fs::path& folder,
@@ -124,6 +90,42 @@ std::map<std::string, std::set<fs::path>> list_files(const fs::path& folder,
 
 }  // namespace
 
+Dataset open_tokens(const Opening& opening) {
+  TokenOptions options = opening.options.tokens;
+  if (options.context < 0 || options.context > longest_context || options.stride < 0 ||
+      options.vocabulary < 0) {
+    fail(
+        "the context is {}, the stride {} and the vocabulary {}; none can be negative, nor the "
+        "context above {}",
+        options.context, options.stride, options.vocabulary, longest_context);
+  }
+  if (options.context == 0) options.context = usual_context;
+  if (options.stride == 0) options.stride = options.context;
+  std::vector<Dataset> files;
+  std::vector<std::string> too_short;
+  std::vector<StoredRun> runs;
+  for (const auto& blob : opening.files.open_all()) {
+    const TokenFile file(blob, options.type);
+    if (file.count() <= options.context) {
+      too_short.push_back(
+          fmt::format("{} has {} tokens, and a window with its last target takes {}", blob->name(),
+                      file.count(), options.context + 1));
+    } else {
+      files.emplace_back(std::make_shared<TokenWindows>(file, options));
+      runs.push_back(StoredRun::of(*blob, files.back().size()));
+    }
+  }
+  if (files.empty()) fail("{}; give a smaller --context", too_short[0]);
+  if (!too_short.empty()) {
+    opening.options.tell(
+        fmt::format("Files left out as too short: {}; {}", too_short.size(), too_short[0]));
+  }
+  const Dataset all = concatenate(std::move(files));
+  Schema schema = all.source().schema();
+  schema.blocks = plan_blocks(runs);
+  return all.with_schema(std::move(schema));
+}
+
 Splits find_tokens(const fs::path& path, const OpenOptions& options) {
   const bool insist = !options.format.empty();
   std::map<std::string, std::set<fs::path>> files;
@@ -146,7 +148,9 @@ Splits find_tokens(const fs::path& path, const OpenOptions& options) {
   }
   Splits splits;
   for (const auto& [name, paths] : files) {
-    splits[name] = [options, listing = paths] { return open_windows(listing, options); };
+    Opening opening{{.storage = std::make_shared<Storage>(options.disk_cache)}, options};
+    for (const auto& file : paths) opening.files.paths.push_back(file.native());
+    splits[name] = std::bind_front(open_tokens, std::move(opening));
   }
   return splits;
 }

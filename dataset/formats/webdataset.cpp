@@ -1,167 +1,247 @@
-#include <stoker/dataset/formats/formats.h>
+#include <stoker/dataset/combinators.h>
 #include <stoker/dataset/formats/image_source.h>
 #include <stoker/dataset/formats/shard_labels.h>
 #include <stoker/dataset/formats/shard_names.h>
-#include <stoker/dataset/internal/sampling.h>
-#include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/formats/shard_values.h>
+#include <stoker/dataset/in_memory.h>
+#include <stoker/dataset/tables/columns.h>
 #include <stoker/device/internal/fail.h>
-#include <stoker/device/resources.h>
 
-#include <algorithm>
+#include <set>
 
 namespace stoker {
-
-namespace fs = std::filesystem;
-
 namespace {
 
-class ShardSource final : public ImageSource {
- public:
-  ShardSource(std::int64_t size, Shards shards, Labels labels, const std::optional<Field>& mask)
-      : ImageSource(size, std::move(labels.values), std::move(labels.classes), mask),
-        shards_(std::move(shards)) {
-    for (const auto& shard : shards_) {
-      ends_.push_back((ends_.empty() ? 0 : ends_.back()) + shard.names.size());
-    }
+struct ShardSet {
+  Shards shards;
+  detail::Chain places;
+
+  std::pair<const Shard&, std::int64_t> find(std::int64_t index) const {
+    const auto [part, sample] = places.find(index);
+    return {shards[part], sample};
+  }
+  std::string name(std::int64_t index) const { return find(index).first.name(find(index).second); }
+
+  ShardIndex::Stretch stretch(std::int64_t index, const std::string& kind) const {
+    const auto [shard, sample] = find(index);
+    const auto found = shard.members.find(kind);
+    return found != shard.members.end() ? found->second[sample] : ShardIndex::Stretch();
   }
 
-  std::string name(std::int64_t index) const override {
-    const auto [shard, sample] = locate(index);
-    return shard->name(sample);
+  std::vector<StoredRun> runs() const {
+    std::vector<StoredRun> list(shards.size());
+    std::ranges::transform(shards, list.begin(), [](const Shard& shard) {
+      return StoredRun::of(*shard.blob, shard.names.size());
+    });
+    return list;
   }
+};
+
+using SharedShards = std::shared_ptr<const ShardSet>;
+
+class ShardImages final : public ImageSource {
+ public:
+  ShardImages(SharedShards set, Labels labels, const std::optional<Field>& mask)
+      : ImageSource(set->places.size(), std::move(labels.values), std::move(labels.classes), mask,
+                    plan_blocks(set->runs())),
+        set_(std::move(set)) {}
+
+  std::string name(std::int64_t index) const override { return set_->name(index); }
 
   void for_each_file(const FileVisitor& visit) const override {
-    for (const auto& shard : shards_) visit(shard.absolute_path);
+    for (const auto& shard : set_->shards) {
+      if (!shard.blob->identity().path.empty()) visit(shard.blob->identity().path);
+    }
   }
 
  private:
-  std::pair<const ShardIndex*, std::int64_t> locate(std::int64_t index) const {
-    const auto end = std::ranges::upper_bound(ends_, index);
-    const ShardIndex& shard = shards_[end - ends_.begin()];
-    return {&shard, index - *end + shard.names.size()};
-  }
-
   void read_file(std::int64_t index, bool mask, const Room& room) const override {
-    const auto [shard, sample] = locate(index);
-    const auto stretch = mask ? shard->samples[sample].mask : shard->samples[sample].image;
-    shard->read(stretch, room(stretch.size));
+    const auto [offset, size] = set_->stretch(index, mask ? ShardIndex::mask : ShardIndex::image);
+    const Blob& blob = *set_->find(index).first.blob;
+    blob.require(offset, size);
+    blob.read(offset, {room(size), static_cast<std::size_t>(size)});
   }
 
   void add_names(Digest& digest) const override {
-    for_each_sample(shards_,
-                    [&](const ShardIndex& shard, std::int64_t i) { digest.add(shard.names[i]); });
-  }
-
-  Shards shards_;
-  std::vector<std::int64_t> ends_;
-};
-
-/// What a split is opened with.
-struct Opening {
-  OpenOptions options;
-  std::vector<fs::path> training;  // The shards whose numbering it keeps, if they are not its own.
-};
-
-Dataset open_shards(const std::vector<fs::path>& paths, const Opening& opening) {
-  std::atomic<std::int64_t> room = memory_budget() / 4;
-  Shards shards =
-      in_parallel(paths, [&](const fs::path& path) { return ShardIndex::of(path, room); });
-  std::set<std::string> unread;
-  for (auto& shard : shards) unread.merge(shard.unread);
-  std::erase_if(shards, [](const ShardIndex& shard) { return shard.samples.empty(); });
-  if (shards.empty()) {
-    fail("{} holds no images{}", paths[0],
-         unread.empty() ? "" : "; its members end in: " + listed(unread));
-  }
-  if (!unread.empty()) {
-    opening.options.tell(
-        fmt::format("{}: left out the members that end in: {}", paths[0].string(), listed(unread)));
-  }
-
-  const auto first = shards[0].samples[0];
-  std::int64_t size = 0;
-  for_each_sample(shards, [&](const ShardIndex& shard, auto i) {
-    const bool labels_differ = (shard.samples[i].label < 0) != (first.label < 0);
-    if (labels_differ || (shard.samples[i].mask.offset < 0) != (first.mask.offset < 0)) {
-      fail("only one of {} and {} has a {}", shards[0].name(0), shard.name(i),
-           labels_differ ? ".cls label" : "mask");
+    for (const auto& shard : set_->shards) {
+      for (std::int64_t i = 0; i < shard.names.size(); ++i) digest.add(shard.names[i]);
     }
-    ++size;
+  }
+
+  SharedShards set_;
+};
+
+/// The members that are no image, mask or label.
+class OtherMembers final : public RecordDecoder {
+ public:
+  /// With no `reads_json`, documents are only text.
+  OtherMembers(SharedShards set, const std::set<std::string>& extensions, bool reads_json)
+      : set_(std::move(set)), reads_json_(reads_json) {
+    for (const auto& extension : extensions)
+      kinds_.emplace_back(extension, member_field(extension));
+    for (const auto& [extension, field] : kinds_) {
+      if (std::ranges::count(kinds_, field, &Kind::second) > 1)
+        fail("{} has several kinds of members that would be the field '{}', such as {}",
+             set_->shards[0].blob->name(), field, extension);
+    }
+  }
+
+  void decode(std::int64_t index, Peek& peek, const Wanted& wanted,
+              const Take& take) const override {
+    const Wanted within = [&](std::string_view start) { return reads_json_ && wanted(start); };
+    for (const auto& [extension, field] : kinds_) {
+      const auto [offset, size] = set_->stretch(index, extension);
+      if (offset >= 0 && wanted(field))
+        decode_member(extension, peek.at(*set_->find(index).first.blob, offset, size), within,
+                      take);
+    }
+  }
+
+  std::string name(std::int64_t index) const override { return set_->name(index); }
+
+ private:
+  using Kind = std::pair<std::string, std::string>;
+
+  SharedShards set_;
+  std::vector<Kind> kinds_;
+  bool reads_json_;
+};
+
+SharedShards shards_of(const Opening& opening) {
+  Shards shards = index_shards(opening.files);
+  std::map<std::string, std::shared_ptr<const std::vector<std::string>>> classes;
+  for (std::int64_t i = 0; i < std::ssize(shards); ++i) {
+    const std::string set = ShardName::of(opening.files.location(i)).set;
+    if (!classes.contains(set)) {
+      const bool has_labels = !shards[i].labels.empty() && shards[i].labels[0] >= 0;
+      classes[set] = std::make_shared<const std::vector<std::string>>(
+          has_labels ? SetNote::read(set, *opening.files.storage).classes
+                     : std::vector<std::string>());
+    }
+    shards[i].classes = classes[set];
+  }
+  const auto has_images = [](const Shard& shard) {
+    return shard.members.contains(ShardIndex::image);
+  };
+  const bool are_images = std::ranges::any_of(shards, has_images);
+  std::set<std::string> told;
+  std::erase_if(shards, [&](const Shard& shard) {
+    if (!shard.left_out.empty() && told.size() < 4 && told.insert(shard.left_out).second) {
+      opening.options.tell(fmt::format("{}: left out the members that end in: {}",
+                                       shard.blob->name(), shard.left_out));
+    }
+    if (shard.names.size() > 0 && are_images && !has_images(shard))
+      opening.options.tell(shard.blob->name() + ": left out, as it has no images");
+    return shard.names.size() == 0 || (are_images && !has_images(shard));
   });
-  std::optional<Field> mask;
-  if (first.mask.offset >= 0) {
-    const auto read = [&](std::int64_t i) {
-      const auto stretch = shards[0].samples[i].mask;
-      std::string file(std::min<std::int64_t>(stretch.size, INT32_MAX), '\0');
-      shards[0].read({stretch.offset, std::ssize(file)}, reinterpret_cast<std::byte*>(file.data()));
-      return file;
-    };
-    mask = first_mask_field(shards[0].names.size(), read,
-                            [&](std::int64_t i) { return "the mask of " + shards[0].name(i); });
-  }
-  Labels labels;
-  auto classes = opening.options.classes;
-  if (first.label >= 0) {
-    if (classes.empty()) {
-      classes = named_classes(opening.training.empty() ? paths[0] : opening.training[0]);
-    }
-    labels = labels_from_members(shards, std::move(classes));
-  } else if (!mask) {
-    if (classes.empty() && !opening.training.empty()) {
-      classes = open_shards(opening.training, {}).classes();
-    }
-    labels = labels_from_folders(shards, std::move(classes), opening.options);
-  }
-  return Dataset(std::make_shared<ShardSource>(size, std::move(shards), std::move(labels), mask));
+  if (shards.empty())
+    fail("{} holds no samples, whose members are named as in a.jpg and a.cls", opening.name());
+  std::vector<std::int64_t> sizes(shards.size());
+  std::ranges::transform(shards, sizes.begin(),
+                         [](const Shard& shard) { return shard.names.size(); });
+  return std::make_shared<const ShardSet>(ShardSet{std::move(shards), detail::Chain(sizes)});
 }
 
-bool is_shard(const fs::path& path) {
-  const std::string name = lower_case(path.filename().native());
-  return !is_clutter(name) &&
-         (name.ends_with(".tar") || name.ends_with(".tar.gz") || name.ends_with(".tgz")) &&
-         !is_directory(path);
-}
-
-std::map<std::string, std::vector<fs::path>> shards_by_split(const fs::path& folder) {
-  std::map<std::string, std::vector<fs::path>> found;
-  for (const auto& entry : fs::directory_iterator(folder)) {
-    const auto split = split_named(lower_case(entry.path().filename().native()));
-    if (is_shard(entry)) found[split_within(entry.path().filename().native())].push_back(entry);
-    if (split.empty() || !entry.is_directory()) continue;
-    for (const auto& inner : fs::directory_iterator(entry)) {
-      if (is_shard(inner)) found[split].push_back(inner);
+/// All samples have a mask or none has, and so with labels.
+std::optional<Field> mask_of(const ShardSet& set) {
+  const auto traits = [&](const Shard& shard, std::int64_t i) {
+    const auto masks = shard.members.find(ShardIndex::mask);
+    return std::pair(shard.labels[i] >= 0,
+                     masks != shard.members.end() && masks->second[i].offset >= 0);
+  };
+  const auto first = traits(set.shards[0], 0);
+  for (const Shard& shard : set.shards) {
+    for (std::int64_t i = 0; i < shard.names.size(); ++i) {
+      if (traits(shard, i) != first)
+        fail("only one of {} and {} has a {}", set.name(0), shard.name(i),
+             traits(shard, i).first != first.first ? ".cls label" : "mask");
     }
   }
-  if (found.contains("") && found.contains("train")) {
-    fail("{} is in no split, beside shards that are; move it, or give the shards to read",
-         found[""][0]);
+  if (!first.second) return std::nullopt;
+  const auto read = [&](std::int64_t i) {
+    const auto [offset, size] = set.stretch(i, ShardIndex::mask);
+    return set.shards[0].blob->read(offset, std::min<std::int64_t>(size, INT32_MAX));
+  };
+  return first_mask_field(set.shards[0].names.size(), read,
+                          [&](std::int64_t i) { return "the mask of " + set.name(i); });
+}
+
+Labels labels_of(const ShardSet& set, const Opening& opening) {
+  if (set.shards[0].labels[0] >= 0) {
+    const auto& own = *set.shards[0].classes;
+    // Bare numbers stand for themselves in every split.
+    auto classes = own.empty() ? opening.options.classes : opening.known_classes();
+    return labels_from_members(set.shards, classes.empty() ? own : std::move(classes));
   }
-  return found;
+  std::vector<const NameList*> paths(set.shards.size());
+  std::ranges::transform(set.shards, paths.begin(),
+                         [](const Shard& shard) { return &shard.names; });
+  // Samples of several members are often packed with a folder for each shard.
+  const bool are_files = std::ranges::all_of(set.shards, [](const Shard& shard) {
+    return shard.members.size() == 1 || shard.members.contains(ShardIndex::image);
+  });
+  return set.shards[0].members.contains(ShardIndex::mask) || !are_files
+             ? Labels()
+             : labels_from_folders(paths, opening);
+}
+
+/// None if there are no such members, or none is wanted. `own` are the fields that there are
+/// besides.
+std::optional<Dataset> other_members(const SharedShards& set, Opening opening,
+                                     const std::vector<std::string>& own) {
+  constexpr std::int64_t usual_examined = 256;
+  std::set<std::string> extensions;
+  for (const Shard& shard : set->shards) {
+    for (const auto& [kind, stretches] : shard.members) extensions.insert(kind);
+  }
+  std::erase_if(extensions, [](const std::string& kind) { return kind.starts_with('.'); });
+  TableOptions& table = opening.options.table;
+  const bool had_columns = !table.columns.empty();
+  std::erase_if(table.columns,
+                [&](const ColumnName& name) { return match_column(own, name.column); });
+  std::erase_if(table.drop, [&](const std::string& name) { return match_column(own, name); });
+  if (table.columns.empty() && (extensions.empty() || had_columns)) return std::nullopt;
+
+  // With the first sample that has each kind, and the first that lacks it.
+  auto examined = first_samples(set->places.size(), usual_examined);
+  for (const auto& kind : extensions) {
+    const bool first_has = set->stretch(0, kind).offset >= 0;
+    std::int64_t other = 0;
+    while (other < set->places.size() && (set->stretch(other, kind).offset >= 0) == first_has)
+      ++other;
+    if (other < set->places.size()) examined.insert(examined.begin(), other);
+  }
+  const auto is_within = [](const std::string& name) {
+    return name.find('.') != std::string::npos;
+  };
+  const bool reads_json =
+      is_within(table.label) || std::ranges::any_of(table.columns, is_within, &ColumnName::column);
+  std::vector<BlobPtr> blobs(set->shards.size());
+  std::ranges::transform(set->shards, blobs.begin(), &Shard::blob);
+  opening.has_other_fields = !own.empty();
+  return decoded_dataset(std::make_unique<OtherMembers>(set, extensions, reads_json), set->runs(),
+                         std::move(blobs), examined, opening);
 }
 
 }  // namespace
 
-Splits find_webdataset(const fs::path& path, const OpenOptions& options) {
-  std::map<std::string, std::vector<fs::path>> found;
-  if (is_directory(path)) {
-    found = shards_by_split(path);
-  } else if (!exists(path)) {
-    found[""] = numbered_shards(path);
-  } else if (!options.format.empty() || is_shard(path)) {
-    return {{"", std::bind_front(open_shards, std::vector{path}, Opening{options})}};
+Dataset open_webdataset(const Opening& opening) {
+  if (!opening.files.root.empty()) require_whole_sets(opening.files);
+  const SharedShards set = shards_of(opening);
+  const auto mask = mask_of(*set);
+  Labels labels = labels_of(*set, opening);
+  std::vector<Dataset> parts;
+  if (set->shards[0].members.contains(ShardIndex::image)) {
+    parts.emplace_back(std::make_shared<ShardImages>(set, std::move(labels), mask));
+  } else if (!labels.values.empty()) {
+    parts.push_back(
+        from_tensors({{"label", Tensor::from(labels.values).to(DType::Int64)}}, labels.classes));
   }
-  Splits splits;
-  for (auto& [split, paths] : found) std::ranges::sort(paths);
-  for (const auto& [split, paths] : found) {
-    if (paths.empty()) continue;
-    Opening opening{options};
-    if (split != "train" && found.contains("train")) opening.training = found.at("train");
-    splits[split] = [shards = paths, opening] {
-      require_whole_sets(shards);
-      return open_shards(shards, opening);
-    };
-  }
-  return splits;
+  auto own = parts.empty() ? std::vector<std::string>() : names_of(parts[0].fields());
+  if (const auto others = other_members(set, opening, own); others && !others->fields().empty())
+    parts.push_back(*others);
+  if (parts.empty()) fail("{} holds nothing that can be read", opening.name());
+  return parts.size() == 1 ? parts[0] : detail::merge_fields(parts);
 }
 
 }  // namespace stoker

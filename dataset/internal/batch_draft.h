@@ -65,6 +65,7 @@ class BatchRecipe {
   /// For each of those, its place in the layout, or -1 if it is kept apart until the batch is
   /// whole.
   std::vector<int> places_;
+  std::vector<std::size_t> strings_;  // Those that become strings, which are kept apart too.
   BatchLayout layout_;
   std::vector<Field> delivered_;
   std::int64_t bytes_ = 0;
@@ -86,6 +87,8 @@ class BatchDraft {
   class Row;
 
   std::span<Tensor> apart(std::size_t field);
+  /// Empty unless the field becomes strings.
+  std::span<std::string> strings(std::size_t field);
   Tensor view(std::size_t place, const std::shared_ptr<Buffer>& buffer, Device device) const;
   void mix(const Mixer& mixer);
 
@@ -95,6 +98,7 @@ class BatchDraft {
   std::int64_t room_;  // In rows.
   std::shared_ptr<Buffer> staging_;
   std::vector<Tensor> apart_;         // Row by row, for each field that is made.
+  std::vector<std::string> strings_;  // Row by row, for each that becomes strings.
   std::vector<std::int64_t> labels_;  // Before mixing.
 };
 

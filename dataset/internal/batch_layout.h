@@ -16,10 +16,11 @@ class BatchLayout {
   std::int64_t bytes(std::int64_t rows) const { return offset_of(fields_.size(), rows); }
 
   /// Copies rows `first` up to `last` of a batch from a source that has these very fields, but that
-  /// `image` goes through the `normalizer` if there is one. `memory` is the host's.
+  /// `image` goes through the `normalizer` if there is one. `memory` is the host's. Its fields of
+  /// text or bytes are beside these, and go to `strings`, one after the other.
   void copy_rows(std::byte* memory, const Source& source, std::span<const std::int64_t> indices,
                  std::int64_t first, std::int64_t last, const Normalizer* normalizer,
-                 const std::stop_token& stop) const;
+                 const std::stop_token& stop, std::span<std::string> strings = {}) const;
 
   Tensor view(std::size_t field, std::int64_t rows, const std::shared_ptr<Buffer>& buffer,
               Device device) const;

@@ -3,30 +3,16 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
-
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace stoker {
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path);
 
-/// Reads a file from start to end, unpacking it if it is gzipped. Errors name the file.
-class InputFile {
- public:
-  explicit InputFile(std::filesystem::path path);
-
-  /// Fills `target` unless the file ends first, and gives the bytes read.
-  std::int64_t read(std::span<std::byte> target);
-  bool is_gzipped() const;
-
- private:
-  std::filesystem::path path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-};
+/// A variable's value, or nothing.
+std::string environment(const char* name);
 
 /// Reads stretches of a file. `path` must outlive it.
 class RandomAccessFile {
@@ -62,7 +48,9 @@ class SpoolFile {
   explicit SpoolFile(std::filesystem::path neighbour);
 
   void write(std::span<const std::byte> bytes);
-  void read_back(const std::function<void(std::span<const std::byte>)>& take);
+  /// From here on it is read.
+  void rewind();
+  void read(std::span<std::byte> target);
 
  private:
   std::filesystem::path neighbour_;

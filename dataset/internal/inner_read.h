@@ -28,6 +28,8 @@ class FieldMatch {
     void put(std::size_t field, std::size_t row, const std::byte* value) override;
     void put_tensor(std::size_t field, std::size_t row, const Field& expected,
                     const Tensor& value) override;
+    void put_string(std::size_t field, std::size_t row, const Field& expected,
+                    std::string_view value) override;
     std::byte* room_for_file(std::size_t field, std::size_t row, std::int64_t bytes) override;
 
    private:

@@ -24,7 +24,7 @@ class SampleTarget {
   /// Memory for field number `field`. With several views it is asked again for each, and `shape`
   /// has their axis. Throws if the field is not as expected.
   virtual std::byte* place(std::size_t field, std::string_view name, DType dtype,
-                           const Shape& shape) = 0;
+                           const Shape& shape, Content content) = 0;
   virtual void expect_fields(std::size_t /*count*/) {}
   /// Whether what is written will have left the processor's cache before it is read.
   virtual bool is_large() const { return false; }

@@ -109,8 +109,9 @@ void Sample::clear() {
   custom_ = {};
 }
 
-void Sample::add(std::string_view name, DType dtype, const Shape& shape, const std::byte* values) {
-  parts_.push_back({name, dtype, shape, values});
+void Sample::add(std::string_view name, DType dtype, const Shape& shape, const std::byte* values,
+                 Content content) {
+  parts_.push_back({name, dtype, shape, values, std::nullopt, content});
 }
 
 void Sample::add(std::string_view name, image::ImageFile& file) {
@@ -228,7 +229,7 @@ void Sample::apply(const CustomTransform& transform, Random& random) {
   for (auto& part : parts_) {
     const Tensor value = empty(part.delivered_shape(), part.delivered_type());
     part.write(value.bytes().data());
-    record.add(std::string(part.name), value);
+    record.add(std::string(part.name), value, part.content);
   }
   (*transform.call)(record, random);
   clear();
@@ -236,7 +237,7 @@ void Sample::apply(const CustomTransform& transform, Random& random) {
     custom_.add(name, value.detach().to(Device()).contiguous());
   }
   for (const auto& [name, value] : custom_) {
-    add(name, value.dtype(), value.shape(), value.bytes().data());
+    add(name, value.dtype(), value.shape(), value.bytes().data(), record.content(name));
   }
 }
 

@@ -18,6 +18,7 @@ class Sample {
     Shape shape;                 // For a picture, only the rank counts.
     const std::byte* values = nullptr;
     std::optional<image::Picture> picture = std::nullopt;
+    Content content = Content::Numbers;
 
     Shape delivered_shape() const;
     DType delivered_type() const;
@@ -27,7 +28,8 @@ class Sample {
 
   void clear();
   /// The name and the values must outlive the sample.
-  void add(std::string_view name, DType dtype, const Shape& shape, const std::byte* values);
+  void add(std::string_view name, DType dtype, const Shape& shape, const std::byte* values,
+           Content content = Content::Numbers);
   void add(std::string_view name, image::ImageFile& file);
 
   std::span<Part> parts() { return parts_; }

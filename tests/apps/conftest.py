@@ -21,7 +21,12 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    """For this process and those that it starts, `stoker` is the package in the build folder."""
+    """For this process and those that it starts, `stoker` is the package in the build folder, and
+    no S3 client has the developer's keys or looks for an instance's.
+    """
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "no_proxy": "127.0.0.1,localhost"}
     if config.getoption("--installed"):
         return
     package = str(config.getoption("--build").resolve() / "python")

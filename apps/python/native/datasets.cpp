@@ -49,7 +49,7 @@ Dataset to_records(const Objects& objects, nb::handle fields, Names classes) {
         return index == read_last && !Fetched::last_path().empty() ? Fetched::last_path()
                                                                    : objects.name(index);
       },
-      [] { return std::make_shared<Gil>(); }});
+      [] { return std::make_shared<Gil>(); }, objects.blocks()});
   return without_gil([&] { return Dataset(records, std::move(classes)); });
 }
 
@@ -62,7 +62,8 @@ Objects to_objects(const Dataset& dataset) {
                            return with_python([&] { return Object(to_dict(record)); });
                          },
                      .fingerprint = [dataset] { return dataset.fingerprint(); },
-                     .name = [dataset](std::int64_t index) { return dataset.name(index); }});
+                     .name = [dataset](std::int64_t index) { return dataset.name(index); },
+                     .blocks = dataset.blocks()});
 }
 
 /// What records and objects both have.
@@ -95,16 +96,53 @@ nb::class_<D> bind_indexed(nb::module_& module, const char* name) {
 }
 
 void bind_sources(nb::module_& module) {
-  module.def("open", [](const std::filesystem::path& data, std::string split, std::string format,
-                        const ImageOptions& images, Names classes, const TokenOptions& tokens,
-                        nb::handle notify) {
-    const OpenOptions options{std::move(split), std::move(format), images, std::move(classes),
-                              tokens,           notifier(notify)};
-    return without_gil([&] { return open(data, options); });
-  });
+  using Path = std::filesystem::path;
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  static constexpr auto column_names = [](const Pairs& pairs) {
+    std::vector<ColumnName> names;
+    names.reserve(pairs.size());
+    for (const auto& [field, column] : pairs) names.emplace_back(field, column);
+    return names;
+  };
+  nb::class_<TableOptions>(module, "TableOptions")
+      .def("__init__", [](TableOptions* self, const Pairs& columns, Names drop, std::string label,
+                          std::string table, std::string encoding, const std::string& delimiter,
+                          std::optional<int> header_row, const std::string& decimal,
+                          std::string date_order, Names missing, Names text) {
+        new (self) TableOptions{
+            column_names(columns), std::move(drop),    std::move(label), std::move(table),
+            std::move(encoding),   delimiter[0],       header_row,       decimal[0],
+            std::move(date_order), std::move(missing), std::move(text)};
+      });
+  nb::class_<OpenOptions>(module, "OpenOptions")
+      .def("__init__", [](OpenOptions* self, std::string split, std::string format,
+                          const ImageOptions& images, Names classes, const TokenOptions& tokens,
+                          const TableOptions& table, std::optional<std::int64_t> cache_bytes,
+                          const Path& cache_folder, bool is_disk_slow, nb::handle notify) {
+        new (self) OpenOptions{
+            std::move(split),
+            std::move(format),
+            images,
+            std::move(classes),
+            tokens,
+            table,
+            {cache_bytes.value_or(DiskCacheOptions().bytes), cache_folder, is_disk_slow},
+            notifier(notify)};
+      });
   module.def(
-      "list_splits", [](const std::filesystem::path& data) { return list_splits(data); },
+      "open", [](const Path& data, const OpenOptions& options) { return open(data, options); },
       Unlocked());
+  module.def(
+      "list_splits",
+      [](const Path& data, const OpenOptions& options) { return list_splits(data, options); },
+      Unlocked());
+  module.def("open_stream",
+             [](const Path& data, const OpenOptions& options, std::optional<std::uint64_t> seed) {
+               return map(without_gil([&] { return open_stream(data, options, seed); }),
+                          [](const Record& record) {
+                            return with_python([&] { return Object(to_dict(record)); });
+                          });
+             });
   module.def("from_image_files",
              [](const std::vector<nb::bytes>& paths, const ImageOptions& options) {
                Names names;
@@ -117,13 +155,12 @@ void bind_sources(nb::module_& module) {
     for (const auto& [name, array] : arrays) columns.add(nb::cast<std::string>(name), share(array));
     return from_tensors(columns, std::move(classes));
   });
-  module.def("from_arrow", [](nb::handle capsule,
-                              std::vector<std::pair<std::string, std::string>> columns,
-                              Names classes, nb::handle notify) {
+  module.def("from_arrow", [](nb::handle capsule, const Pairs& columns, Names classes,
+                              nb::handle notify) {
     auto* stream =
         static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
     if (stream == nullptr) throw nb::python_error();
-    const ArrowOptions options{std::move(columns), std::move(classes), notifier(notify)};
+    const ArrowOptions options{column_names(columns), std::move(classes), notifier(notify)};
     return without_gil([&] { return from_arrow(*stream, options); });
   });
 }

@@ -15,9 +15,20 @@ struct Delivery {
   nb::object operator()(const Object& batch) const { return batch.get(); }
   nb::object operator()(const RecordBatch& batch) const {
     nb::object fields = type();
+    auto strings = batch.strings.begin();
+    const auto add_strings_due = [&] {
+      for (; strings != batch.strings.end() && strings->place <= nb::len(fields); ++strings) {
+        nb::list values;
+        for (const auto& value : strings->values)
+          values.append(to_string_object(value, strings->content));
+        fields[strings->name.c_str()] = values;
+      }
+    };
+    add_strings_due();
     for (const auto& [name, value] : batch) {
       fields[name.c_str()] =
           convert.is_none() ? to_numpy(value) : call_python(convert, nb::make_tuple(value));
+      add_strings_due();
     }
     fields.attr("_indices") =
         nb::bytes(batch.indices.data(), batch.indices.size() * sizeof(std::int64_t));

@@ -14,13 +14,16 @@ void bind_reading(nb::module_& module) {
                     std::vector<std::int64_t>, std::int64_t, std::int64_t, std::int64_t>());
   nb::class_<Field>(module, "Field", "One named part of every sample.")
       .def_ro("name", &Field::name)
-      .def_prop_ro("dtype", [](const Field& field) { return to_string(field.dtype); })
+      .def_prop_ro("dtype", [](const Field& field) { return type_name(field); })
       .def_prop_ro(
           "shape",
           [](const Field& field) {
             nb::list sizes;
-            for (const auto size : field.shape)
-              sizes.append(size != Field::any ? nb::cast(size) : nb::none());
+            for (const auto size : is_string(field.content) ? Shape() : field.shape) {
+              const bool varies =
+                  size == Field::any || (field.content == Content::List && sizes.size() == 0);
+              sizes.append(varies ? nb::none() : nb::cast(size));
+            }
             return nb::tuple(sizes);
           },
           "Of one sample, with None for a size that varies.")

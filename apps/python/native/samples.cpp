@@ -84,9 +84,20 @@ nb::object to_numpy(const Tensor& tensor) {
       .cast();
 }
 
+nb::object to_string_object(std::string_view value, Content content) {
+  if (content == Content::Bytes) return nb::bytes(value.data(), value.size());
+  PyObject* text = PyUnicode_DecodeUTF8(value.data(), std::ssize(value), "surrogateescape");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal(text);
+}
+
 nb::dict to_dict(const Record& record) {
   nb::dict fields;
   for (const auto& [name, value] : record) {
+    if (const Content content = record.content(name); is_string(content)) {
+      fields[name.c_str()] = to_string_object(record.text(name), content);
+      continue;
+    }
     const nb::object array = to_numpy(value);
     fields[name.c_str()] = value.rank() == 0 ? array[nb::tuple()] : array;
   }
@@ -97,6 +108,14 @@ Fetched::Fetched(const nb::dict& fields) {
   record_.reserve(fields.size());
   for (const auto& [key, given] : fields) {
     auto name = nb::cast<std::string>(nb::str(key));
+    const bool is_text = nb::isinstance<nb::str>(given);
+    if ((is_text || nb::isinstance<nb::bytes>(given)) && name != "image" && name != "mask") {
+      const auto bytes = nb::cast<nb::bytes>(
+          is_text ? given.attr("encode")("utf-8", "surrogateescape") : nb::borrow(given));
+      record_.add_text(std::move(name), {bytes.c_str(), bytes.size()},
+                       is_text ? Content::Text : Content::Bytes);
+      continue;
+    }
     Tensor tensor = copy_if_plain(given);
     if (!tensor.defined()) {
       const nb::object value = call_python(nb::module_::import_("stoker._samples").attr("as_field"),

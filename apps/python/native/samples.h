@@ -19,7 +19,10 @@ std::vector<T> values_of(const List<T>& list) {
 Tensor share(nb::handle array);
 nb::object to_numpy(const Tensor& tensor);
 
-/// Fields by name: NumPy arrays, or NumPy scalars.
+/// A str, in which any byte that is not UTF-8 is escaped as in file names; or bytes.
+nb::object to_string_object(std::string_view value, Content content);
+
+/// Fields by name: NumPy arrays, NumPy scalars, str or bytes.
 nb::dict to_dict(const Record& record);
 
 inline nb::object as_python(const Object& item) { return item.get(); }

@@ -14,9 +14,10 @@ from ._loader import DataLoader
 from ._multi_device import MultiDeviceIterator
 from ._native import Field, MixedCount, Progress, Statistics, Tensor, gpu_models, set_thread_budget
 from ._native import version as __version__
+from ._opening import list_splits, open, open_stream
 from ._samplers import Sampler, balanced_sampler, random_sampler, weighted_sampler
 from ._sequences import Sequences
-from ._sources import from_arrays, from_arrow, from_object, list_splits, open
+from ._sources import from_arrays, from_arrow, from_object
 from ._stream import Stream, stream
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "list_splits",
     "mix",
     "open",
+    "open_stream",
     "random_sampler",
     "set_thread_budget",
     "stream",

@@ -9,8 +9,9 @@ import numpy as np
 
 from ._dataset import Dataset
 from ._errors import Error
+from ._opening import open
 from ._samples import Structure
-from ._sources import from_arrays, from_arrow, from_object, is_hugging_face, open
+from ._sources import from_arrays, from_arrow, from_object, is_hugging_face
 from ._stream import Stream, stream
 
 

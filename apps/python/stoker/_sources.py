@@ -8,41 +8,9 @@ from typing import Any
 from . import _native
 from ._dataset import Dataset
 from ._errors import Error
+from ._opening import Columns, column_pairs
 from ._samples import as_array, tell
 from ._turns import Turn
-
-PathLike = str | os.PathLike[str]
-
-
-def open(
-    data: PathLike,
-    split: str | None = None,
-    *,
-    format: str | None = None,
-    classes: Sequence[str] = (),
-    channels: int = 3,
-    depth: int = 8,
-    planes: Sequence[int] = (),
-    use_exif: bool = True,
-    context: int | None = None,
-    stride: int | None = None,
-    token_type: str | None = None,
-    vocabulary: int | None = None,
-) -> Dataset:
-    """Opens a file, a folder, or one of "fashion-mnist", "mnist" and "cifar10".
-
-    `split` is "train", "val" or "test"; by default it is "train", or all of data in one piece. The
-    format is recognised. `classes` to `use_exif` say how image files are numbered and decoded, and
-    the last four how a token file is cut into windows.
-    """
-    images = _native.ImageOptions(channels, depth, planes, use_exif, False)
-    tokens = _native.TokenOptions(context or 0, stride or 0, token_type or "", vocabulary or 0)
-    return Dataset(_native.open(data, split or "", format or "", images, classes, tokens, tell))
-
-
-def list_splits(data: PathLike) -> list[str]:
-    """Those that `open` finds among "train", "val" and "test"; none if the data is in one piece."""
-    return _native.list_splits(data)
 
 
 def from_arrays(
@@ -69,7 +37,7 @@ def is_hugging_face(source: object) -> bool:
 
 def from_arrow(
     table: Any,
-    columns: Sequence[str] | Mapping[str, str] | None = None,
+    columns: Columns = None,
     *,
     classes: Sequence[str] = (),
 ) -> Dataset:
@@ -77,13 +45,9 @@ def from_arrow(
     `__arrow_c_stream__`, whose memory it shares.
 
     `columns` picks some, or maps fields to them, as in `{"image": "img", "label": "species"}`. By
-    default it takes all that tensors can hold, and names the rest on standard error.
+    default it takes all that can be held, and names the rest on standard error.
     """
-    chosen = list(
-        columns.items()
-        if isinstance(columns, Mapping)
-        else ((c, c) for c in ([columns] if isinstance(columns, str) else columns or ()))
-    )
+    chosen = column_pairs(columns)
     label = dict(chosen).get("label", "label")
     if is_pandas(table) and label in table:
         categories = getattr(table[label].dtype, "categories", ())

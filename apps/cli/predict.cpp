@@ -1,0 +1,120 @@
+#include <stoker/dataloader/dataloader.h>
+#include <stoker/dataset/tables/spelling.h>
+#include <stoker/device/internal/fail.h>
+#include <stoker/tensor/precision.h>
+#include <stoker/tensor/reductions.h>
+#include <stoker/train/internal/pass_tools.h>
+
+#include "commands.h"
+#include "interrupt.h"
+#include "model_data.h"
+#include "terminal.h"
+#include "trained_model.h"
+
+#include <nlohmann/json.hpp>
+
+namespace stoker::cli {
+namespace {
+
+/// A spreadsheet would run text that starts like a formula, so that gets an apostrophe first.
+std::string csv_cell(const std::string& text) {
+  const auto start = text.find_first_not_of(' ');
+  const bool is_number =
+      text.find_first_not_of("-+.e0123456789") == std::string::npos && read_number(text);
+  const bool is_formula =
+      start != std::string::npos &&
+      std::string_view("=+-@\t\r").find(text[start]) != std::string_view::npos && !is_number;
+  std::string cell = is_formula ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  // Some spreadsheets part cells at semicolons and tabs.
+  return text.find_first_of(",;\t\"\r\n") != std::string::npos || start != 0 ? '"' + cell + '"'
+                                                                             : cell;
+}
+
+/// A batch's rows, each with its place, its prediction and, for a class, the probability of that.
+nlohmann::ordered_json predictions_for(const Tensor& output, const RecordBatch& batch,
+                                       const Dataset& dataset, const Run& run) {
+  const bool has_classes = !run.classes.empty();
+  const auto values = (has_classes ? max(softmax(output), {1}) : output).to_vector<float>();
+  const auto labels = argmax(output).to_vector<std::int64_t>();
+  auto rows = nlohmann::ordered_json::array();
+  for (std::size_t i = 0; i < batch.indices.size(); ++i) {
+    auto& row = rows.emplace_back();
+    row["row"] = batch.indices[i];
+    if (const std::string path = run.table ? "" : dataset.name(batch.indices[i]); !path.empty())
+      row["path"] = path;
+    if (has_classes)
+      row.update({{"prediction", run.classes.at(labels[i])}, {"probability", values[i]}});
+    if (!has_classes && run.table)
+      row["prediction"] = run.table->target.mean + run.table->target.scale * values[i];
+  }
+  return rows;
+}
+
+std::string csv_lines(const nlohmann::ordered_json& rows, bool with_header) {
+  std::string text =
+      with_header ? listed(rows[0].items(), [](const auto& item) { return item.key(); }) + '\n'
+                  : "";
+  std::erase(text, ' ');
+  for (const auto& row : rows) {
+    for (const auto& [key, value] : row.items()) {
+      text += value.is_string() ? csv_cell(value)
+              : !value.is_number_float()
+                  ? value.dump()
+                  : fmt::format("{:.{}g}", value.get<double>(), key == "probability" ? 6 : 12);
+      text += ',';
+    }
+    text.back() = '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+void predict(std::span<char*> arguments) {
+  Flags flags("predict",
+              "Gives what the model in the folder RUN makes of each sample of DATA, as CSV.",
+              {"RUN", "DATA"});
+  flags.add("out", "FILE.csv", "Write it there, and not to standard output");
+  add_data_flags(flags, false);
+  if (!flags.parse(arguments)) return;
+  auto [settings, run, model] = read_trained_model(flags);
+  const Dataset dataset = open_for_run(flags.operand(1), settings.open, run, false);
+  run.check_input(dataset, settings.loader.transform, flags.operand(1));
+  if (std::error_code absent;
+      std::filesystem::equivalent(flags.text("out"), flags.operand(1), absent))
+    throw UsageError("--out is DATA itself, which would be lost");
+
+  const UsePrecision precision(settings.precision);
+  const NoGrad no_grad;
+  model.set_training(false);
+  std::optional<AtomicFile> file;
+  if (flags.given("out")) file.emplace(flags.text("out"));
+  const DeferredInterrupt interrupt;  // So that the unfinished file is removed.
+  nlohmann::ordered_json result{{"samples", 0}, {"skipped", 0}};
+  std::int64_t samples = 0;
+  DataLoader loader(dataset, settings.loader);
+  for (const auto& batch : loader) {
+    DeferredInterrupt::check();
+    const auto rows =
+        predictions_for(model(as_model_input(batch[run.input.name])), batch, dataset, run);
+    if (file) {
+      file->write(csv_lines(rows, samples == 0));
+    } else if (flags.given("json")) {
+      for (const auto& row : rows) result["predictions"].push_back(row);
+    } else {
+      fmt::print("{}", csv_lines(rows, samples == 0));
+    }
+    samples += batch.size();
+  }
+  const Report report(flags.given("json"));
+  if (file) {
+    file->commit();
+    report.line(fmt::format("Wrote {} predictions to {}", grouped(samples), flags.text("out")));
+  }
+  std::fflush(stdout);
+  result.update({{"samples", samples}, {"skipped", loader.statistics().skipped}});
+  report.finish(result);
+}
+
+}  // namespace stoker::cli

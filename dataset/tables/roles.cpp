@@ -1,0 +1,393 @@
+#include <stoker/dataset/codecs/decoder.h>
+#include <stoker/dataset/formats/classes.h>
+#include <stoker/dataset/formats/image_source.h>
+#include <stoker/dataset/internal/text.h>
+#include <stoker/dataset/storage/location.h>
+#include <stoker/dataset/storage/patience.h>
+#include <stoker/dataset/tables/columns.h>
+#include <stoker/dataset/tables/roles.h>
+#include <stoker/dataset/tables/values.h>
+#include <stoker/device/internal/fail.h>
+
+#include <cmath>
+#include <set>
+
+namespace stoker {
+namespace {
+
+/// What becomes of one stored column.
+struct Role {
+  enum class Use : std::uint8_t { AsItIs, FileBytes, FilePath, Class };
+
+  std::size_t stored;
+  Field field;
+  Use use = Use::AsItIs;
+  std::string folder = {};  // Of the paths, below the table's own.
+};
+
+using Use = Role::Use;
+
+std::string location_in(const Opening& opening, std::string path) {
+  std::ranges::replace(path, '\\', '/');  // As Windows writes them.
+  return beside(opening.files.location(0), path);
+}
+
+std::string file_for(const Role& role, const Opening& opening, std::string_view value) {
+  if (value.empty()) fail("its {} is missing", role.field.name);
+  return role.use == Use::FileBytes ? std::string(value)
+                                    : file_named_in(opening, role.folder + std::string(value));
+}
+
+class RoleSource final : public Source {
+ public:
+  RoleSource(Schema schema, Dataset stored, std::vector<Role> roles, Opening opening,
+             bool counts_classes)
+      : Source(std::move(schema)),
+        stored_(std::move(stored)),
+        roles_(std::move(roles)),
+        opening_(std::move(opening)),
+        by_column_(stored_.fields().size()),
+        classes_(this->schema().classes, {}, ""),
+        counts_classes_(counts_classes) {
+    for (std::size_t i = 0; i < roles_.size(); ++i) by_column_[roles_[i].stored].push_back(i);
+  }
+
+  void read(std::span<const std::int64_t> indices, RowSink& sink,
+            const std::stop_token& stop) const override {
+    const Patience patience(stop);
+    // Row by row, so that all before a bad one are whole.
+    const bool can_fail =
+        std::ranges::any_of(roles_, [](const Role& role) { return role.use != Use::AsItIs; });
+    for (std::size_t first = 0; first < indices.size() && !stop.stop_requested();
+         first += can_fail ? 1 : indices.size()) {
+      Relay relay(*this, sink, first);
+      try {
+        stored_.source().read(can_fail ? indices.subspan(first, 1) : indices, relay, stop);
+      } catch (...) {
+        if (!can_fail) throw;
+        rethrow_for_sample(indices[first], name(indices[first]));
+      }
+    }
+  }
+
+  std::string name(std::int64_t index) const override {
+    const auto role = std::ranges::find(roles_, Use::FilePath, &Role::use);
+    std::string path = stored_.name(index);
+    if (role == roles_.end()) return path;
+    try {
+      read_cells(stored_, {role->stored}, {&index, 1},
+                 [&](auto, auto, const CellValue& value) { path = value.text; });
+    } catch (const SampleError&) {
+      return path;  // This is asked for in order to report that very error.
+    }
+    return path;
+  }
+  std::string fingerprint() const override { return stored_.fingerprint(); }
+  void for_each_file(const FileVisitor& visit) const override {
+    stored_.source().for_each_file(visit);
+  }
+
+ private:
+  class Relay final : public RowSink {
+   public:
+    Relay(const RoleSource& source, RowSink& outer, std::size_t first_row)
+        : source_(source), outer_(outer), first_row_(first_row) {}
+
+    bool wants(std::size_t column) const override {
+      return std::ranges::any_of(source_.by_column_[column],
+                                 [&](auto field) { return outer_.wants(field); });
+    }
+    void put(std::size_t column, std::size_t row, const std::byte* value) override {
+      for_each_role(column, [&](std::size_t field, const Role& role) {
+        if (role.use != Use::Class) return outer_.put(field, first_row_ + row, value);
+        const DType dtype = source_.stored_.fields()[column].dtype;
+        const double number = number_at(value, dtype);
+        if (std::isnan(number)) fail("it has no label");
+        put_class(field, row,
+                  source_.counts_classes_ ? static_cast<std::int64_t>(number)
+                                          : source_.classes_.of(number_name(number, dtype), "it"));
+      });
+    }
+    void put_tensor(std::size_t column, std::size_t row, const Field& /*expected*/,
+                    const Tensor& value) override {
+      for_each_role(column, [&](std::size_t field, const Role& role) {
+        outer_.put_tensor(field, first_row_ + row, role.field, value);
+      });
+    }
+    void put_string(std::size_t column, std::size_t row, const Field& /*expected*/,
+                    std::string_view value) override {
+      for_each_role(column, [&](std::size_t field, const Role& role) {
+        if (role.use == Use::AsItIs)
+          return outer_.put_string(field, first_row_ + row, role.field, value);
+        if (role.use == Use::Class && value.empty()) fail("it has no label");
+        if (role.use == Use::Class)
+          return put_class(field, row, source_.classes_.of(std::string(value), "it"));
+        const std::string file = role.use == Use::FilePath || value.empty()
+                                     ? file_for(role, source_.opening_, value)
+                                     : "";
+        const auto bytes = bytes_of(role.use == Use::FilePath ? file : value);
+        std::ranges::copy(bytes, outer_.room_for_file(field, first_row_ + row, std::ssize(bytes)));
+      });
+    }
+    std::byte* room_for_file(std::size_t column, std::size_t row, std::int64_t bytes) override {
+      return outer_.room_for_file(source_.by_column_[column].at(0), first_row_ + row, bytes);
+    }
+
+   private:
+    template <class Visit>
+    void for_each_role(std::size_t column, const Visit& visit) {
+      for (const auto field : source_.by_column_[column]) {
+        if (outer_.wants(field)) visit(field, source_.roles_[field]);
+      }
+    }
+    void put_class(std::size_t field, std::size_t row, std::int64_t number) {
+      outer_.put(field, first_row_ + row, reinterpret_cast<const std::byte*>(&number));
+    }
+
+    const RoleSource& source_;
+    RowSink& outer_;
+    std::size_t first_row_;
+  };
+
+  Dataset stored_;
+  std::vector<Role> roles_;
+  Opening opening_;
+  std::vector<std::vector<std::size_t>> by_column_;
+  ClassNumbers classes_;
+  bool counts_classes_;  // Whether a number is its class's, or its name.
+};
+
+/// Decides the roles.
+class Casting {
+ public:
+  Casting(const Dataset& stored, const Opening& opening)
+      : stored_(stored),
+        opening_(opening),
+        options_(opening.options.table),
+        names_(names_of(stored.fields())),
+        schema_(stored.source().schema()) {}
+
+  Dataset run() && {
+    name_fields();
+    for (Role& role : roles_) {
+      if (role.field.name == "image" || role.field.name == "mask")
+        cast_as_files(role, !options_.columns.empty());
+    }
+    for (Role& role : roles_) {
+      if (options_.columns.empty() && role_named("image") == nullptr && role.field.name != "mask" &&
+          cast_as_files(role, false)) {
+        role.field = ImageOptions().field();
+      }
+    }
+    const Role* image = role_named("image");
+    if (image != nullptr && image->field.varies()) choose_label();
+    if (Role* label = role_named("label"))
+      cast_label(*label, image != nullptr && image->field.varies());
+
+    schema_.fields.clear();
+    std::set<std::string> taken;
+    for (const Role& role : roles_) {
+      if (!taken.insert(role.field.name).second)
+        fail("two columns of {} are to be the field '{}'", opening_.name(), role.field.name);
+      if (role.field.varies() && role.field.name != "image" && role.field.name != "mask")
+        fail("image files must be the field image or mask, and not '{}'", role.field.name);
+      schema_.fields.push_back(role.field);
+    }
+    if (schema_.fields == stored_.fields() && std::ranges::is_sorted(roles_, {}, &Role::stored) &&
+        std::ranges::count(roles_, Use::AsItIs, &Role::use) == std::ssize(roles_)) {
+      return stored_.with_classes(schema_.classes);
+    }
+    return Dataset(std::make_shared<RoleSource>(std::move(schema_), stored_, std::move(roles_),
+                                                Opening{opening_.files.anchored()},
+                                                counts_classes_));
+  }
+
+ private:
+  Role* role_named(std::string_view name) {
+    const auto found = std::ranges::find(
+        roles_, name, [](const Role& role) -> std::string_view { return role.field.name; });
+    return found != roles_.end() ? &*found : nullptr;
+  }
+
+  void name_fields() {
+    for (const auto& [field, column] : options_.columns) {
+      const auto number = find_column(names_, column, opening_.name());
+      roles_.push_back({number, stored_.fields()[number]});
+      roles_.back().field.name = field;
+      if (schema_.value_names.contains(names_[number]))
+        schema_.value_names[field] = schema_.value_names[names_[number]];
+    }
+    for (std::size_t i = 0; options_.columns.empty() && i < names_.size(); ++i)
+      roles_.push_back({i, stored_.fields()[i]});
+    // Formats that have a choice of columns have left these out already.
+    std::erase_if(roles_, [&](const Role& role) {
+      return std::ranges::count(options_.drop, names_[role.stored]) > 0;
+    });
+  }
+
+  std::vector<std::string> first_values(const Role& role) const {
+    constexpr std::size_t enough = 4;
+    std::vector<std::string> values;
+    for (std::int64_t i = 0; i < std::min(stored_.size(), 64L) && values.size() < enough; ++i) {
+      try {
+        read_cells(stored_, {role.stored}, {&i, 1}, [&](auto, auto, const CellValue& value) {
+          if (!value.text.empty()) values.emplace_back(value.text);
+        });
+      } catch (const SampleError&) {
+        continue;  // It is the loader's to raise or skip.
+      }
+    }
+    return values;
+  }
+
+  /// Beside the table, or in a folder there that is named "images" or after the table.
+  bool finds_folder(Role& role, const std::vector<std::string>& paths) const {
+    const std::string table = file_name_of(opening_.files.location(0));
+    const std::string stem = table.substr(0, table.find('.'));
+    for (const auto& folder : {std::string(), stem + '/', stem + "_images/", std::string("images/"),
+                               role.field.name + "s/"}) {
+      for (const auto& path : paths) {
+        if (path.find("://") != std::string::npos ||
+            (path.starts_with('/') && is_remote(opening_.files.location(0))))
+          return false;
+        role.folder = folder;
+        if (opening_.files.storage->open_if_there(location_in(opening_, folder + path)))
+          return true;
+      }
+    }
+    role.folder.clear();
+    return false;
+  }
+
+  bool cast_as_files(Role& role, bool is_asked) const {
+    if (!is_string(role.field.content)) return false;
+    const auto values = first_values(role);
+    const bool has_paths = role.field.content == Content::Text;
+    const bool fits = std::ranges::any_of(values, [&](const std::string& value) {
+      return has_paths ? image::is_image_extension(extension_of(value))
+                       : image::looks_like_image(bytes_of(value));
+    });
+    const bool is_found = fits && (!has_paths || finds_folder(role, values));
+    if (fits && !is_found && !is_asked) {
+      opening_.options.tell(
+          fmt::format("{}: the column '{}' stays text, as {} is not beside the table",
+                      opening_.name(), role.field.name, without_credentials(values[0])));
+    }
+    if (!is_found && !is_asked) return false;
+    role.use = has_paths ? Use::FilePath : Use::FileBytes;
+    role.field = role.field.name != "mask"
+                     ? ImageOptions().field()
+                     : first_mask_field(
+                           std::max(std::ssize(values), 1L),
+                           [&](std::int64_t i) {
+                             return file_for(role, opening_, values.empty() ? "" : values[i]);
+                           },
+                           [](std::int64_t) { return ""; });
+    return true;
+  }
+
+  /// Stops at `most`.
+  std::set<std::string> distinct_values(const Role& role, std::size_t most) const {
+    std::set<std::string> found;
+    scan_cells(stored_, {role.stored}, [&](auto, auto, const CellValue& value) {
+      if (value.is_missing() || found.size() >= most) return;
+      found.insert(value.numbers.empty() ? std::string(value.text)
+                                         : number_name(value.numbers[0], role.field.dtype));
+    });
+    return found;
+  }
+
+  static bool could_be_label(const Role& role) {
+    return role.field.content == Content::Text ||
+           (role.field.content == Content::Numbers && role.field.shape.rank() == 0);
+  }
+
+  void choose_label() {
+    Role* chosen = nullptr;
+    if (!options_.label.empty()) {
+      const auto number = match_column(names_, options_.label);
+      if (!number) return;
+      Field field = stored_.fields()[*number];
+      field.name = "label";
+      std::erase_if(roles_, [&](const Role& role) {
+        return role.stored == *number || role.field.name == "label";
+      });
+      chosen = &roles_.emplace_back(Role{*number, field});
+    }
+    if (chosen == nullptr && (role_named("label") != nullptr || !options_.columns.empty())) return;
+    for (const char* word :
+         {"label", "labels", "class", "target", "category", "finelabel", "classname"}) {
+      for (Role& role : roles_) {
+        const std::string key = column_key(role.field.name);
+        if (chosen == nullptr && could_be_label(role) && key.substr(key.rfind('/') + 1) == word)
+          chosen = &role;
+      }
+    }
+    if (chosen == nullptr && roles_.size() == 2 &&
+        std::ranges::count(roles_, Use::AsItIs, &Role::use) == 1) {
+      // The only other column holds classes if its values come again, as captions and ids do not.
+      Role& other = *std::ranges::find(roles_, Use::AsItIs, &Role::use);
+      const auto most = static_cast<std::size_t>(std::min(stored_.size() / 2, most_classes));
+      if (could_be_label(other) && !is_floating(other.field.dtype) &&
+          distinct_values(other, most + 1).size() <= most)
+        chosen = &other;
+    }
+    if (chosen != nullptr) chosen->field.name = "label";
+  }
+
+  void cast_label(Role& role, bool has_images) {
+    const std::string& column = names_[role.stored];
+    if (!could_be_label(role) || (column == "label" && !schema_.classes.empty())) return;
+    const bool is_text = role.field.content == Content::Text;
+    if (schema_.value_names.contains(column)) {
+      schema_.classes = schema_.value_names.at(column);
+    } else if (!has_images && column == "label" && opening_.options.classes.empty()) {
+      return;  // A table's fields are its columns.
+    } else if (is_text || role.field.dtype == DType::Bool) {
+      auto classes = opening_.known_classes();
+      const auto found =
+          classes.empty() ? distinct_values(role, most_classes) : std::set<std::string>();
+      schema_.classes =
+          ClassNumbers(std::move(classes), {found.begin(), found.end()}, opening_.name()).names();
+      counts_classes_ = false;
+    } else if (schema_.classes = opening_.known_classes(); !schema_.classes.empty()) {
+      counts_classes_ = !std::ranges::all_of(
+          schema_.classes, [](const auto& name) { return whole_number(name).has_value(); });
+    } else if (!has_images || !number_classes(role)) {
+      return;
+    }
+    if (is_text || !counts_classes_ || role.field.dtype != DType::Int64) role.use = Use::Class;
+    role.field = {"label", DType::Int64, {}};
+  }
+
+  /// Up to the highest, if all are whole numbers that could count classes.
+  bool number_classes(const Role& role) {
+    std::int64_t highest = -1;
+    for (const auto& name : distinct_values(role, most_classes + 1))
+      highest = std::max(highest, whole_number(name).value_or(most_classes));
+    for (std::int64_t i = 0; i <= highest && highest < most_classes; ++i)
+      schema_.classes.push_back(std::to_string(i));
+    return !schema_.classes.empty();
+  }
+
+  const Dataset& stored_;
+  const Opening& opening_;
+  const TableOptions& options_;
+  std::vector<std::string> names_;
+  Schema schema_;
+  std::vector<Role> roles_;
+  bool counts_classes_ = true;
+};
+
+}  // namespace
+
+std::string file_named_in(const Opening& opening, std::string_view path) {
+  return opening.files.storage->open(location_in(opening, std::string(path)))->whole();
+}
+
+Dataset with_roles(const Dataset& stored, const Opening& opening) {
+  if (stored.size() == 0) fail("{} has no rows", opening.name());
+  return Casting(stored, opening).run();
+}
+
+}  // namespace stoker

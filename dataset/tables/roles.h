@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stoker/dataset/formats/opening.h>
+
+namespace stoker {
+
+/// Gives stored columns the names and the order that the options ask for, makes a column of image
+/// files or of their paths the field `image`, and numbers the classes of `label`.
+Dataset with_roles(const Dataset& stored, const Opening& opening);
+
+/// The content of a file that a table names.
+std::string file_named_in(const Opening& opening, std::string_view path);
+
+}  // namespace stoker
