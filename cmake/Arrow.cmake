@@ -34,7 +34,7 @@ stoker_configure(stoker_arrow)
 target_link_libraries(stoker_arrow PRIVATE stoker::loader fmt::fmt ${libraries})
 target_link_options(stoker_arrow PRIVATE LINKER:--no-undefined)
 # Nothing in it may bind to another Arrow in the process, such as that of the user's pyarrow.
-set_target_properties(stoker_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON)
+set_target_properties(stoker_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON )
 target_link_options(stoker_arrow PRIVATE LINKER:-Bsymbolic LINKER:--version-script=${PROJECT_SOURCE_DIR}/dataset/arrow/module/exports.map)
 if(STOKER_PYARROW)
   target_include_directories(stoker_arrow SYSTEM PRIVATE ${STOKER_PYARROW}/include)

@@ -15,6 +15,9 @@ function(stoker_configure target)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     list(APPEND flags -march=x86-64-v3)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND flags -Wno-subobject-linkage)  # It takes the sources of a unit for headers.
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     list(APPEND flags -Wno-restrict -Wno-maybe-uninitialized)  # They fire inside std::string.
   endif()
@@ -23,7 +26,7 @@ function(stoker_configure target)
   endif()
   if(STOKER_SANITIZE)
     list(APPEND flags -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -g1 -O1
-                      -fno-omit-frame-pointer -Wno-tsan -Wno-subobject-linkage
+                      -fno-omit-frame-pointer -Wno-tsan
                       -D_GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${STOKER_SANITIZE})
   elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -40,10 +43,15 @@ function(stoker_configure target)
     BUILD_WITH_INSTALL_RPATH ON
     INSTALL_RPATH $ORIGIN
     INSTALL_RPATH_USE_LINK_PATH ON
+    UNITY_BUILD ON
     UNITY_BUILD_MODE GROUP)
-  # Under CMAKE_UNITY_BUILD, which the linter and the sanitizers use, each folder is one unit.
+  # Each folder is one unit, which builds in a third of the time. The kernels' files stay apart, so
+  # that none uses up another's share of inlining, unless CMAKE_UNITY_BUILD is set.
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  if(NOT CMAKE_UNITY_BUILD)
+    list(FILTER sources EXCLUDE REGEX "^(device/cpu|dataset/codecs|dataset/pixels)/")
+  endif()
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)

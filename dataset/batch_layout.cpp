@@ -24,6 +24,30 @@ struct Rows final : RowSink {
     }
   }
 
+  void put_all(std::size_t field, std::span<const std::byte* const> values) override {
+    const Column& column = columns[field];
+    const std::size_t bytes = column.row_bytes / (column.normalizer != nullptr ? sizeof(float) : 1);
+    if (column.normalizer == nullptr && bytes == 8) return copy_each<8>(values, column.data);
+    if (column.normalizer == nullptr && bytes == 4) return copy_each<4>(values, column.data);
+    // Shuffled rows each miss the cache. Past their first kilobyte, the hardware has seen the
+    // pattern.
+    constexpr std::size_t cache_line = 64;
+    constexpr std::size_t rows_ahead = 10;
+    const auto reach = std::min<std::size_t>(bytes + cache_line - 1, 1024);
+    for (std::size_t ahead = 0; ahead < values.size() + rows_ahead; ++ahead) {
+      for (std::size_t at = 0; ahead < values.size() && bytes > 0 && at < reach; at += cache_line) {
+        __builtin_prefetch(values[ahead] + std::min(at, bytes - 1));
+      }
+      if (ahead >= rows_ahead) put(field, ahead - rows_ahead, values[ahead - rows_ahead]);
+    }
+  }
+
+  template <std::size_t Bytes>
+  static void copy_each(std::span<const std::byte* const> values, std::byte* to) {
+    for (std::size_t row = 0; row < values.size(); ++row)
+      std::memcpy(to + row * Bytes, values[row], Bytes);
+  }
+
   void put_string(std::size_t field, std::size_t row, const Field& /*expected*/,
                   std::string_view value) override {
     columns[field].strings[row] = value;

@@ -1,5 +1,6 @@
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/internal/digest.h>
+#include <stoker/dataset/internal/gather.h>
 #include <stoker/device/cpu/kernels.h>
 #include <stoker/device/cpu/runs.h>
 #include <stoker/tensor/internal/state.h>
@@ -22,17 +23,8 @@ class TensorSource final : public Source {
         read_strided(field, indices, sink);
         continue;
       }
-      const std::byte* data = columns_[field].bytes().data();
-      const auto bytes = schema().fields[field].bytes();
-      const auto span = bytes <= 8 ? bytes : std::min(bytes + cache_line - 1, reach);
-      // Shuffled rows each miss the cache, so they are asked for a few rows early.
-      for (std::size_t ahead = 0; ahead < indices.size() + rows_ahead; ++ahead) {
-        for (std::int64_t at = 0; ahead < indices.size() && at < span; at += cache_line) {
-          __builtin_prefetch(data + indices[ahead] * bytes + std::min(at, bytes - 1));
-        }
-        if (ahead < rows_ahead) continue;
-        sink.put(field, ahead - rows_ahead, data + indices[ahead - rows_ahead] * bytes);
-      }
+      put_rows(sink, field, columns_[field].bytes().data(), schema().fields[field].bytes(),
+               indices);
     }
   }
 
@@ -73,10 +65,6 @@ class TensorSource final : public Source {
       }
     });
   }
-
-  static constexpr std::size_t rows_ahead = 10;
-  static constexpr std::int64_t cache_line = 64;
-  static constexpr std::int64_t reach = 1024;  // Further in, the hardware has seen the pattern.
 
   std::vector<Tensor> columns_;
 };

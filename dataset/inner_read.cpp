@@ -69,6 +69,12 @@ void FieldMatch::Sink::put(std::size_t field, std::size_t row, const std::byte* 
   }
 }
 
+void FieldMatch::Sink::put_all(std::size_t field, std::span<const std::byte* const> values) {
+  const Pair& pair = match_.pairs_[field];
+  pair.place&& pair.is_alike&& first_row_ == 0 ? outer_.put_all(*pair.place, values)
+                                               : RowSink::put_all(field, values);
+}
+
 void FieldMatch::Sink::put_tensor(std::size_t field, std::size_t row, const Field& /*expected*/,
                                   const Tensor& value) {
   const Pair& pair = match_.pairs_[field];

@@ -36,9 +36,13 @@ constexpr std::array<Format, 6> layouts{{
 using Found = FoundData;
 
 /// Either may be the data, and the other a preview or the archive that it came from.
-void refuse_if_mixed(const fs::path& folder) {
+void look_beside_images(const fs::path& folder, const OpenOptions& options) {
   for (const auto& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
+    if (!is_clutter(name) && lower_case(name).ends_with(".csv")) {
+      options.tell(entry.path().string() +
+                   " is not read; if it has the images' labels, give it in place of the folder");
+    }
     if (is_clutter(name) || !unpacked_name(lower_case(name)).ends_with(".tar") ||
         entry.is_directory())
       continue;
@@ -58,7 +62,7 @@ Found find_splits(const std::string& location, const OpenOptions& options) {
     if (!options.format.empty() && name != options.format) continue;
     if (must_choose && find == find_class_folders) {
       if (!is_image_folder(location)) break;
-      refuse_if_mixed(location);
+      look_beside_images(location, options);
     }
     Splits splits = find(location, options);
     for (auto& [split, load] : splits) {
@@ -146,14 +150,17 @@ Dataset open(const std::string& data, const OpenOptions& options) {
 Stream<Record> open_stream(const std::string& data, const OpenOptions& options,
                            std::optional<std::uint64_t> seed) {
   const auto [format, splits, files] = locate(data, options);
-  if (format != "webdataset")
-    fail("{} is in the format {}, and only WebDataset shards are read as a stream",
-         without_credentials(data), format);
+  if (format != "webdataset" && format != "tfrecord")
+    fail(
+        "{} is in the format {}, and only WebDataset shards and TFRecord files are read as a "
+        "stream",
+        without_credentials(data), format);
   if (options.images.field() != ImageOptions().field() || !options.images.planes.empty() ||
       !options.images.use_exif) {
     fail("a stream's images are decoded upright to 8-bit RGB, and take no other options");
   }
-  return stream_shards(files.at(choose_split(splits, data, options)), options, seed);
+  return stream_shards(files.at(choose_split(splits, data, options)), format == "tfrecord", options,
+                       seed);
 }
 
 bool lacks_remote_index(const std::string& data, const OpenOptions& options) {
@@ -161,7 +168,7 @@ bool lacks_remote_index(const std::string& data, const OpenOptions& options) {
   const auto [format, splits, files] = locate(data, options);
   if (format != "webdataset") return false;
   const FileList& shards = files.at(choose_split(splits, data, options));
-  return !shards.storage->open_if_there(index_beside(shards.location(0)));
+  return !shards.storage->has(index_beside(shards.location(0)));
 }
 
 Dataset from_image_files(const std::vector<std::string>& paths, const ImageOptions& options) {

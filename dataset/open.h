@@ -40,9 +40,9 @@ struct OpenOptions {
 /// checked and kept in the user's cache.
 Dataset open(const std::string& data, const OpenOptions& options = {});
 
-/// WebDataset shards as a stream, which needs no index and so starts at once, however far away they
-/// are. A sample's members must be neighbours, and only .cls members give labels. With a `seed`,
-/// each epoch takes the shards in a new order, eight at a time.
+/// WebDataset shards or TFRecord files as a stream, which needs no index and so starts at once,
+/// however far away they are. A sample's members must be neighbours, and only .cls members give
+/// labels. With a `seed`, each epoch takes the shards in a new order, eight at a time.
 Stream<Record> open_stream(const std::string& data, const OpenOptions& options = {},
                            std::optional<std::uint64_t> seed = std::nullopt);
 

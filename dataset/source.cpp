@@ -3,6 +3,10 @@
 
 namespace stoker {
 
+void RowSink::put_all(std::size_t field, std::span<const std::byte* const> values) {
+  for (std::size_t row = 0; row < values.size(); ++row) put(field, row, values[row]);
+}
+
 void RowSink::put_tensor(std::size_t field, std::size_t row, const Field& expected,
                          const Tensor& value) {
   if (!wants(field)) return;

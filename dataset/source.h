@@ -2,6 +2,7 @@
 
 #include <stoker/dataset/blocks.h>
 #include <stoker/dataset/record.h>
+#include <stoker/dataset/table.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -25,6 +26,8 @@ class RowSink {
 
   /// `value` holds the field's elements in row-major order, and is not needed after the call.
   virtual void put(std::size_t field, std::size_t row, const std::byte* value) = 0;
+  /// The same for each row from 0, which is quicker for small values that lie far apart.
+  virtual void put_all(std::size_t field, std::span<const std::byte* const> values);
   /// For a contiguous CPU tensor that may not be as `expected`. By default that is an error.
   virtual void put_tensor(std::size_t field, std::size_t row, const Field& expected,
                           const Tensor& value);
@@ -49,6 +52,7 @@ struct Schema {
   FindBlocks blocks = {};
   /// For fields of integers that stand for names, as Hugging Face's class labels do.
   std::map<std::string, std::vector<std::string>> value_names = {};
+  Spelling spelling = {};
 };
 
 /// Samples with named fields: what a file format implements.

@@ -19,6 +19,12 @@ struct ColumnName {
   std::string column;
 };
 
+/// How a table spelled what can be read in two ways, where it or the user said.
+struct Spelling {
+  bool has_decimal_commas = false;
+  std::string date_order = {};
+};
+
 /// For tables, and for the arrays, features and members that other formats have as their columns.
 /// A name also finds a column that differs from it in case, spaces, hyphens or underscores.
 struct TableOptions {
@@ -38,6 +44,8 @@ struct TableOptions {
   char decimal = 0;
   /// "dmy" or "mdy", for dates such as 01/02/2024.
   std::string date_order = {};
+  /// That of an earlier table from the same hands. It decides only what no cell does.
+  Spelling usual = {};
   /// Values that stand for none, in every column.
   std::vector<std::string> missing = {};
   /// Columns that stay text, whatever they look like.

@@ -57,6 +57,8 @@ struct EncodingOptions {
   std::vector<std::string> categorical = {};
   /// And one that names groups of rows, and so is no input.
   std::string group = {};
+  /// Text that is not taken for numbers or times, whatever it spells.
+  std::vector<std::string> text = {};
 };
 
 struct TableEncoding {

@@ -11,6 +11,13 @@ namespace stoker {
 
 namespace {
 
+/// With no zero byte. It has no early exit, so that it is vectorised.
+bool is_ascii(std::string_view bytes) {
+  signed char lowest = 1;
+  for (const char c : bytes) lowest = std::min(lowest, static_cast<signed char>(c));
+  return lowest > 0;
+}
+
 struct Conversion {
   std::string text;
   bool is_whole;  // Or else `text` ends where the bytes stopped making sense.
@@ -60,8 +67,9 @@ std::vector<std::string> split_trimmed(std::string_view text, char separator) {
   return parts;
 }
 
-std::string decoded_text(std::string_view bytes, const std::string& encoding,
+std::string decoded_text(std::string bytes, const std::string& encoding,
                          const std::string& origin) {
+  if (encoding == "UTF-8" && is_ascii(bytes)) return bytes;
   auto [text, is_whole] = convert_text(bytes, encoding);
   if (const auto zero = text.find('\0'); !is_whole || zero != std::string::npos) {
     fail(
@@ -79,7 +87,7 @@ std::string recoded(std::string_view bytes, const std::string& from, const std::
 }
 
 bool is_text(std::string_view bytes) {
-  return std::ranges::all_of(bytes, [](unsigned char c) { return c > 0 && c < 128; }) ||
+  return is_ascii(bytes) ||
          (bytes.find('\0') == std::string_view::npos && convert_text(bytes, "UTF-8").is_whole);
 }
 

@@ -93,6 +93,20 @@ Dataset as_pictures(const Dataset& dataset, const OpenOptions& options) {
   return labels ? zip(images, *labels) : images;
 }
 
+Dataset with_labels_only(const Dataset& images, const OpenOptions& options) {
+  if (images.classes().empty()) return images;
+  const auto labels = read_labels(images);
+  std::vector<std::int64_t> kept;
+  for (std::int64_t i = 0; i < images.size(); ++i) {
+    if (labels[i] >= 0) kept.push_back(i);
+  }
+  if (std::ssize(kept) == images.size()) return images;
+  if (kept.empty()) fail("no image has a label");
+  options.tell(fmt::format("Left out the images with no label: {} of {}",
+                           grouped(images.size() - std::ssize(kept)), grouped(images.size())));
+  return select(images, std::move(kept));
+}
+
 TableTarget::Rows rows_with_target(const Dataset& table, const TableTarget& target,
                                    const OpenOptions& options) {
   auto rows = target.rows_of(table);
@@ -118,9 +132,8 @@ Dataset open_for_run(const std::string& data, OpenOptions options, const Run& ru
   if (!holds_images(all))
     fail("{} has no images; it has: {}", data,
          listed(all.fields(), [](const Field& field) { return to_string(field); }));
-  return keep_fields(all, with_labels && all.has_field("label")
-                              ? std::vector<std::string>{"image", "label"}
-                              : std::vector<std::string>{"image"});
+  if (!with_labels || !all.has_field("label")) return keep_fields(all, {"image"});
+  return with_labels_only(keep_fields(all, {"image", "label"}), options);
 }
 
 bool has_target(const std::string& data, OpenOptions options, const Run& run) {

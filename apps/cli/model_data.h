@@ -20,6 +20,9 @@ Dataset open_for_run(const std::string& data, OpenOptions options, const Run& ru
 /// Whether the data has what `run` predicts, which a competition's test split has not.
 bool has_target(const std::string& data, OpenOptions options, const Run& run);
 
+/// Without the images that a negative label marks as having none, of which the user is told.
+Dataset with_labels_only(const Dataset& images, const OpenOptions& options);
+
 /// The rows that have a target, after telling the user of the others.
 TableTarget::Rows rows_with_target(const Dataset& table, const TableTarget& target,
                                    const OpenOptions& options);

@@ -49,7 +49,8 @@ Run parse_run(const Json& json) {
           .table = json.contains("table") ? std::optional(encoding_from_json(json["table"]))
                                           : std::nullopt,
           .label_column = json.at("target"),
-          .missing = json.at("missing")};
+          .missing = json.at("missing"),
+          .spelling = {json.at("decimal_commas"), json.at("date_order")}};
 }
 
 /// Numbers alone, as IDX files give, say nothing about what the classes are.
@@ -80,6 +81,7 @@ OpenOptions Run::opening(OpenOptions options) const {
   options.images = images;
   if (!table) options.classes = classes;
   options.table.label = label_column;
+  options.table.usual = spelling;
   options.table.missing.insert(options.table.missing.end(), missing.begin(), missing.end());
   return options;
 }
@@ -159,7 +161,9 @@ void RunFolder::save(const Run& run, const Module& model, const Json& history) c
             {"transform", to_string(run.training_transform)},
             {"val_transform", to_string(run.validation_transform)},
             {"target", run.label_column},
-            {"missing", run.missing}};
+            {"missing", run.missing},
+            {"decimal_commas", run.spelling.has_decimal_commas},
+            {"date_order", run.spelling.date_order}};
   if (run.table) json["table"] = encoding_to_json(*run.table);
   if (!run.held_out.empty()) json["held_out_from"] = run.data_fingerprint;
   json.update(history);

@@ -29,6 +29,7 @@ struct Run {
   /// As in `TableOptions`.
   std::string label_column = {};
   std::vector<std::string> missing = {};
+  Spelling spelling = {};
 
   Task task() const;
   /// The root of a mean squared error, in the target's own unit. None for classes.

@@ -1,6 +1,7 @@
 #include "training_data.h"
 
 #include <stoker/dataset/in_memory.h>
+#include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
 #include <stoker/dataset/tables/columns.h>
@@ -9,6 +10,8 @@
 #include "digest.h"
 #include "model_data.h"
 #include "table_flags.h"
+
+#include <set>
 
 namespace stoker::cli {
 namespace {
@@ -29,6 +32,7 @@ class Preparation {
     if (flags_.given("target") && !all.has_field("label"))
       find_column(names_of(all.fields()), flags_.text("target"), data_);
     require_labels(all, data_);
+    all = with_labels_only(all, settings_.open);
     run_.classes = all.classes();
     if (run_.classes.size() < 2) {
       fail("{} has {}, so there is nothing to learn{}", data_,
@@ -52,6 +56,7 @@ class Preparation {
     using enum TableTarget::Task;
     if (all.format() == "tokens")
       fail("{} holds tokens, and the built-in models take images and tables", data_);
+    run_.spelling = all.source().schema().spelling;
     const bool is_inherited = run_.table.has_value();
     const auto task = flags_.choice("task", {"classification", "regression"});
     const std::string column = flags_.text("target");
@@ -66,14 +71,21 @@ class Preparation {
                              (column.empty() || match_column(settings_.open.table.text, column)));
     if (!is_inherited) run_.table = {target, {}};
     run_.classes = target.classes;
+    std::set<std::string> folded;
+    for (const auto& name : target.classes) {
+      if (!folded.insert(lower_case(name)).second)
+        settings_.open.tell("Some classes differ only in case, such as '" + name +
+                            "', and are kept apart");
+    }
     auto [indices, labels] = rows_with_target(all, target, settings_.open);
     const Dataset rows = std::ssize(indices) < all.size() ? select(all, std::move(indices)) : all;
     const auto split = other_validation();
     const auto parts = split ? std::vector<std::vector<std::int64_t>>() : hold_out(rows, labels);
     if (!is_inherited) {
-      run_.table = TableEncoding::fit(split ? rows : select(rows, parts[0]), target,
-                                      {read_list(flags_, "numeric"),
-                                       read_list(flags_, "categorical"), flags_.text("group-by")});
+      run_.table =
+          TableEncoding::fit(split ? rows : select(rows, parts[0]), target,
+                             {read_list(flags_, "numeric"), read_list(flags_, "categorical"),
+                              flags_.text("group-by"), settings_.open.table.text});
     }
     const TrainingData data{
         run_.table.value().apply(rows)};  // NOLINT(bugprone-unchecked-optional-access)

@@ -238,9 +238,7 @@ std::byte* Cell::copy_from(int axis, std::byte* target, const Shape& shape, DTyp
   }
   resolved().copy_number(target);
   if (const DType own = type_->element().dtype; own != dtype) {
-    const double wide = number_at(target, own);
-    if (own == DType::Int64 && std::abs(wide) > 0x1p53)
-      fail("its column has nulls, and a float64 cannot hold its value");
+    const double wide = widened(target, own);
     std::memcpy(target, &wide, sizeof(wide));
   }
   return target + size_of(dtype);

@@ -50,6 +50,8 @@ class Cell {
     return {type_->children[number], *array_->children[number], at_};
   }
 
+  void prefetch_text() const { __builtin_prefetch(buffer<char>(1) + at_ * type_->offset_bytes); }
+
   /// These throw if it is null.
   std::string_view text() const;
   /// A file's bytes and true, or else its path.

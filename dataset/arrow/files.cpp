@@ -74,8 +74,16 @@ Dataset open_json_lines(const Opening& opening) {
     const std::string text =
         decoded_text(blob->whole(), opening.options.table.encoding, blob->name());
     if (trimmed(text).empty()) fail("{} has no rows", blob->name());
-    return arrow::readers().read_json_lines(text, check_json_lines(text, blob->name()),
-                                            blob->name());
+    auto file =
+        arrow::readers().read_json_lines(text, check_json_lines(text, blob->name()), blob->name());
+    if (blob->name().ends_with(".json") && file->groups.size() == 1 && file->groups[0].rows == 1 &&
+        blobs.size() == 1) {
+      fail(
+          "{} is one JSON object, and must have one on each line, as to_json(orient='records', "
+          "lines=True) writes",
+          blob->name());
+    }
+    return file;
   });
 }
 

@@ -76,6 +76,10 @@ struct Table {
       const auto own = leaves_of(types[file]);
       std::vector<std::string> names(own.size());
       std::ranges::transform(own, names.begin(), &Leaf::name);
+      if (own.size() > all.size() && opening.options.table.columns.empty()) {
+        opening.options.tell(fmt::format(
+            "Only the columns of {} are read, and files after it have more", opening.name()));
+      }
       leaves.emplace_back();
       for (const auto i : chosen) {
         leaves[file].push_back(
@@ -150,10 +154,20 @@ struct Table {
     return field;
   }
 
-  /// Hugging Face's class labels.
+  /// Hugging Face's class labels. Throws if the files differ in them.
   std::map<std::string, std::vector<std::string>> value_names() const {
-    const auto json = nlohmann::json::parse(
-        metadata_value(groups.files()[0]->schema.metadata, "huggingface"), nullptr, false);
+    auto names = value_names_in(*groups.files()[0]);
+    for (const auto& file : groups.files()) {
+      if (value_names_in(*file) != names)
+        fail("{} and {} number their classes differently; open each, and concatenate them",
+             groups.files()[0]->name, file->name);
+    }
+    return names;
+  }
+
+  std::map<std::string, std::vector<std::string>> value_names_in(const TableFile& file) const {
+    const auto json =
+        nlohmann::json::parse(metadata_value(file.schema.metadata, "huggingface"), nullptr, false);
     std::map<std::string, std::vector<std::string>> found;
     for (const Leaf& leaf : leaves[0]) {
       const auto path = nlohmann::json::json_pointer("/info/features") / leaf.name / "names";
@@ -172,7 +186,10 @@ class TableSource final : public BlobSource {
               const Opening& opening)
       : BlobSource(std::move(schema), std::move(blobs)),
         table_(std::move(table)),
-        opening_{opening.files.anchored()} {}
+        opening_{opening.files.anchored()} {
+    for (std::size_t field = 0; field < this->schema().fields.size(); ++field)
+      starts_.push_back(starts_of(field));
+  }
 
   void read(std::span<const std::int64_t> indices, RowSink& sink,
             const std::stop_token& stop) const override {
@@ -180,11 +197,26 @@ class TableSource final : public BlobSource {
     std::vector<std::size_t> wanted;
     wanted.reserve(fields.size());
     for (std::size_t field = 0; field < fields.size(); ++field) {
-      if (sink.wants(field)) wanted.push_back(field);
+      if (sink.wants(field) && starts_[field].empty() && !is_kept_text(field))
+        wanted.push_back(field);
     }
+    std::vector<detail::Chain::Place> places(indices.size());
+    std::ranges::transform(indices, places.begin(),
+                           [&](auto index) { return table_->groups.rows().find(index); });
+    std::vector<const std::byte*> values(indices.size());
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      if (sink.wants(field) && is_kept_text(field)) put_texts(field, places, sink);
+      if (starts_[field].empty() || !sink.wants(field)) continue;
+      const auto bytes = fields[field].bytes();
+      std::ranges::transform(places, values.begin(), [&](auto place) {
+        return starts_[field][place.part] + place.index * bytes;
+      });
+      sink.put_all(field, values);
+    }
+    if (wanted.empty()) return;
     std::shared_ptr<RowGroups::Group> hold;
     read_rows(indices, stop, [&](std::size_t row, Peek& /*peek*/) {
-      const auto [part, within] = table_->groups.rows().find(indices[row]);
+      const auto [part, within] = places[row];
       auto& group = table_->groups.group(part, hold);
       for (const auto field : wanted) {
         const Leaf& leaf = table_->leaves[group.file][field];
@@ -201,6 +233,48 @@ class TableSource final : public BlobSource {
   }
 
  private:
+  bool is_kept_text(std::size_t field) const {
+    return table_->groups.keeps_all() && schema().fields[field].content == Content::Text;
+  }
+
+  /// In steps, so that the misses of the cache overlap.
+  void put_texts(std::size_t field, std::span<const detail::Chain::Place> places,
+                 RowSink& sink) const {
+    std::shared_ptr<RowGroups::Group> hold;
+    std::vector<std::optional<Cell>> cells(places.size());
+    for (std::size_t row = 0; row < places.size(); ++row) {
+      auto& group = table_->groups.group(places[row].part, hold);
+      if (const auto& cell = cells[row] =
+              table_->leaves[group.file][field].cell(group, places[row].index))
+        cell->prefetch_text();
+    }
+    std::vector<std::string_view> texts(places.size());
+    for (std::size_t row = 0; row < places.size(); ++row) {
+      if (const auto& cell = cells[row]) __builtin_prefetch((texts[row] = cell->text()).data());
+    }
+    for (std::size_t row = 0; row < places.size(); ++row)
+      sink.put_string(field, row, schema().fields[field], texts[row]);
+  }
+
+  /// Where the field's values start in each group, if all groups are kept and have them end to end.
+  std::vector<const std::byte*> starts_of(std::size_t field) const {
+    const Field& kind = schema().fields[field];
+    const RowGroups& groups = table_->groups;
+    std::vector<const std::byte*> starts;
+    for (std::size_t part = 0;
+         groups.keeps_all() && !is_ragged(kind.content) && part < groups.rows().parts(); ++part) {
+      std::shared_ptr<RowGroups::Group> hold;
+      auto& group = groups.group(part, hold);
+      const Leaf& leaf = table_->leaves[group.file][field];
+      // The rows of a list all have one length here, so with one in place, all are.
+      const auto cell = leaf.members.empty() && leaf.type->element().dtype == kind.dtype
+                            ? leaf.cell(group, 0)
+                            : std::nullopt;
+      if (starts.emplace_back(cell ? cell->in_place(kind.shape) : nullptr) == nullptr) return {};
+    }
+    return starts;
+  }
+
   void put(const std::optional<Cell>& cell, const Type& type, std::size_t field, std::size_t row,
            RowSink& sink) const {
     const Field& kind = schema().fields[field];
@@ -239,6 +313,7 @@ class TableSource final : public BlobSource {
 
   std::unique_ptr<const Table> table_;
   Opening opening_;
+  std::vector<std::vector<const std::byte*>> starts_;
 };
 
 }  // namespace

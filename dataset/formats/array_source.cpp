@@ -1,5 +1,6 @@
 #include <stoker/dataset/formats/array_source.h>
 #include <stoker/dataset/formats/blob_source.h>
+#include <stoker/dataset/internal/gather.h>
 #include <stoker/dataset/internal/stages.h>
 #include <stoker/device/internal/fail.h>
 
@@ -68,8 +69,6 @@ class ArraySource final : public BlobSource {
  private:
   bool copy_plain(std::size_t field, std::span<const std::int64_t> indices, RowSink& sink,
                   Peek& peek) const {
-    constexpr std::size_t rows_ahead = 12;
-    constexpr std::int64_t cache_line = 64;
     const auto& parts = columns_[field].parts;
     const char* all =
         parts.size() == 1 && parts[0].is_plain ? peek.all_of(*parts[0].array.blob) : nullptr;
@@ -77,19 +76,7 @@ class ArraySource final : public BlobSource {
     const ArrayPart& part = parts[0];
     Peek::touch_rows(*part.array.blob, part.array.offset, part.array.strides[0], part.reach,
                      indices);
-    // Shuffled rows each miss the cache. Further in than this, the hardware has seen the pattern.
-    const auto span = std::min<std::int64_t>(part.reach, 1024);
-    for (std::size_t ahead = 0; ahead < indices.size() + rows_ahead; ++ahead) {
-      if (ahead < indices.size()) {
-        const char* row = all + part.offset(indices[ahead]);
-        for (std::int64_t at = 0; at < span; at += cache_line) __builtin_prefetch(row + at);
-        if (span > 8) __builtin_prefetch(row + span - 1);
-      }
-      if (ahead >= rows_ahead)
-        sink.put(
-            field, ahead - rows_ahead,
-            reinterpret_cast<const std::byte*>(all + part.offset(indices[ahead - rows_ahead])));
-    }
+    put_rows(sink, field, all + part.array.offset, part.array.strides[0], indices);
     StageLog::effort().bytes_read += part.reach * std::ssize(indices);
     return true;
   }

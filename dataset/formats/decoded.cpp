@@ -56,8 +56,10 @@ struct Sighting {
   }
 };
 
-std::vector<Field> survey(const RecordDecoder& decoder, const std::vector<std::int64_t>& examined,
-                          const Opening& opening) {
+/// Also gives all names that it saw.
+std::pair<std::vector<Field>, std::vector<std::string>> survey(
+    const RecordDecoder& decoder, const std::vector<std::int64_t>& examined,
+    const Opening& opening) {
   std::vector<Sighting> sightings;
   std::map<std::string, std::size_t, std::less<>> places;
   std::int64_t room = 64 << 20;
@@ -101,14 +103,18 @@ std::vector<Field> survey(const RecordDecoder& decoder, const std::vector<std::i
   std::vector<Field> fields;
   for (const auto number : choose_columns(offered, opening))
     fields.push_back(sightings[number].field);
-  return fields;
+  std::vector<std::string> seen(offered.size());
+  std::ranges::transform(offered, seen.begin(), &OfferedColumn::name);
+  return {fields, seen};
 }
 
 class DecodedSource final : public BlobSource {
  public:
   DecodedSource(Schema schema, std::vector<BlobPtr> blobs,
-                std::unique_ptr<const RecordDecoder> decoder)
-      : BlobSource(std::move(schema), std::move(blobs)), decoder_(std::move(decoder)) {
+                std::unique_ptr<const RecordDecoder> decoder, std::vector<std::string> seen)
+      : BlobSource(std::move(schema), std::move(blobs)),
+        decoder_(std::move(decoder)),
+        seen_(std::move(seen)) {
     for (const Field& field : this->schema().fields) numbers_.emplace(field.name, numbers_.size());
   }
 
@@ -124,7 +130,8 @@ class DecodedSource final : public BlobSource {
     };
     const RecordDecoder::Take take = [&](const NamedValue& value) {
       const auto found = numbers_.find(value.name);
-      if (found == numbers_.end() || !sink.wants(found->second)) return;
+      if (found == numbers_.end()) return mention_if_new(value, indices[at]);
+      if (!sink.wants(found->second)) return;
       put(value, found->second, at, sink);
       is_due[found->second] = 0;
     };
@@ -141,6 +148,17 @@ class DecodedSource final : public BlobSource {
   std::string name(std::int64_t index) const override { return decoder_->name(index); }
 
  private:
+  void mention_if_new(const NamedValue& value, std::int64_t index) const {
+    if (value.is_on_request ||
+        std::ranges::binary_search(seen_, value.name, std::less<std::string_view>()) ||
+        has_mentioned_.exchange(true))
+      return;
+    fmt::print(stderr,
+               "stoker: sample {} has a value that the first samples lack, which is no field and "
+               "is not read\n",
+               index);
+  }
+
   void put(const NamedValue& value, std::size_t field, std::size_t row, RowSink& sink) const {
     const Field& kind = schema().fields[field];
     if (!value.unheld.empty())
@@ -161,7 +179,7 @@ class DecodedSource final : public BlobSource {
     const Tensor copy = empty(shape, kind.dtype);
     if (value.dtype == kind.dtype) std::ranges::copy(bytes_of(value.bytes), copy.bytes().begin());
     for (std::int64_t i = 0; value.dtype != kind.dtype && i < copy.count(); ++i) {
-      copy.data<double>()[i] = number_at(elements + i * size_of(value.dtype), value.dtype);
+      copy.data<double>()[i] = widened(elements + i * size_of(value.dtype), value.dtype);
     }
     sink.put_tensor(field, row, kind, copy);
   }
@@ -179,7 +197,9 @@ class DecodedSource final : public BlobSource {
   }
 
   std::unique_ptr<const RecordDecoder> decoder_;
+  std::vector<std::string> seen_;  // Sorted.
   std::unordered_map<std::string_view, std::size_t> numbers_;
+  mutable std::atomic<bool> has_mentioned_ = false;
 };
 
 }  // namespace
@@ -190,9 +210,10 @@ Dataset decoded_dataset(std::unique_ptr<const RecordDecoder> decoder,
   Schema schema{.blocks = plan_blocks(runs)};
   for (const auto& run : runs) schema.size += run.samples;
   if (schema.size == 0) fail("{} has no records", opening.name());
-  schema.fields = survey(*decoder, examined, opening);
-  return Dataset(
-      std::make_shared<DecodedSource>(std::move(schema), std::move(blobs), std::move(decoder)));
+  std::vector<std::string> seen;
+  std::tie(schema.fields, seen) = survey(*decoder, examined, opening);
+  return Dataset(std::make_shared<DecodedSource>(std::move(schema), std::move(blobs),
+                                                 std::move(decoder), std::move(seen)));
 }
 
 std::vector<std::int64_t> first_samples(std::int64_t size, std::int64_t most) {

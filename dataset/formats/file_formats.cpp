@@ -17,33 +17,33 @@ namespace {
 
 struct FileFormat {
   /// What its files are to the data.
-  enum class Files : std::uint8_t { Shards, Tables, Samples };
+  enum class FileUse : std::uint8_t { Shards, Tables, Samples };
 
   std::string_view name;
-  Files files;
+  FileUse files;
   std::string_view extensions;  // Each between spaces.
   std::string_view start;       // Of a file, if it has a fixed one.
   Dataset (*open)(const Opening&);
   std::vector<std::string> (*inner_splits)(const Opening&) = nullptr;
 };
 
-using Files = FileFormat::Files;
+using FileUse = FileFormat::FileUse;
 
 /// Where a folder has as many files of two, the first is taken.
 constexpr std::array<FileFormat, 13> file_formats{{
-    {"webdataset", Files::Shards, " tar ", "", open_webdataset},
-    {"parquet", Files::Shards, " parquet parq pq ", "PAR1", open_parquet},
-    {"arrow", Files::Shards, " arrow arrows feather ipc ", "ARROW1", open_arrow},
-    {"tfrecord", Files::Shards, " tfrecord tfrecords tfrec ", "", open_tfrecord},
-    {"npy", Files::Tables, " npy ", "\x93NUMPY", open_npy},
-    {"npz", Files::Tables, " npz ", "", open_npz, npz_splits},
-    {"safetensors", Files::Tables, " safetensors ", "", open_safetensors, safetensors_splits},
-    {"sqlite", Files::Tables, " sqlite sqlite3 ", "SQLite format 3", open_sqlite, sqlite_splits},
-    {"jsonl", Files::Tables, " jsonl ndjson ", "", open_json_lines},
-    {"csv", Files::Tables, " csv tsv tab psv ", "", open_csv},
-    {"texts", Files::Samples, " txt ", "", open_texts},
-    {"classes", Files::Samples, "", "", open_image_set},
-    {"tokens", Files::Shards, "", "", open_tokens},
+    {"webdataset", FileUse::Shards, " tar ", "", open_webdataset},
+    {"parquet", FileUse::Shards, " parquet parq pq ", "PAR1", open_parquet},
+    {"arrow", FileUse::Shards, " arrow arrows feather ipc ", "ARROW1", open_arrow},
+    {"tfrecord", FileUse::Shards, " tfrecord tfrecords tfrec ", "", open_tfrecord},
+    {"npy", FileUse::Tables, " npy ", "\x93NUMPY", open_npy},
+    {"npz", FileUse::Tables, " npz ", "", open_npz, npz_splits},
+    {"safetensors", FileUse::Tables, " safetensors ", "", open_safetensors, safetensors_splits},
+    {"sqlite", FileUse::Tables, " sqlite sqlite3 ", "SQLite format 3", open_sqlite, sqlite_splits},
+    {"jsonl", FileUse::Tables, " jsonl ndjson ", "", open_json_lines},
+    {"csv", FileUse::Tables, " csv tsv tab psv ", "", open_csv},
+    {"texts", FileUse::Samples, " txt ", "", open_texts},
+    {"classes", FileUse::Samples, "", "", open_image_set},
+    {"tokens", FileUse::Shards, "", "", open_tokens},
 }};
 
 const FileFormat* format_named(std::string_view name) {
@@ -103,7 +103,7 @@ class Census {
     const FileFormat* best = nullptr;
     for (const auto& [format, count] : counts_) {
       // Images often come with a file of annotations each, and shards with a picture or two.
-      const bool wins = format->files == Files::Shards && format->name != "webdataset"
+      const bool wins = format->files == FileUse::Shards && format->name != "webdataset"
                             ? images() < most_previews
                             : count > 10 * images();
       if (wins && format->name == "webdataset") return format;
@@ -155,14 +155,52 @@ const FileFormat* choose_in_folder(FileList& files, const FileFormat* format) {
   return *first;
 }
 
+/// A pattern such as data/* also matches notes and indices, which are then left out.
+const FileFormat* choose_among_named(FileList& files, const OpenOptions& options) {
+  Census census;
+  for (std::int64_t i = 0; i < files.size(); ++i) census.add(files.paths[i]);
+  const FileFormat* format = census.likeliest();
+  if (format == nullptr)
+    return plain_name(files.paths[0]).ends_with(".json") ? format_named("jsonl")
+                                                         : format_by_content(files.open(0));
+  FileList alike = files.where([&](auto path) { return format_by_name(path) == format; });
+  if (alike.size() < files.size()) {
+    options.tell(fmt::format("Left out the files that are not {} as {} is: {}", format->name,
+                             alike[0], files.size() - alike.size()));
+  }
+  files = std::move(alike);
+  return files.size() == 1 && format->name == "texts" ? format_named("tokens") : format;
+}
+
+/// Throws if they may well be part of the training data.
+void leave_out_unsplit(const FileList& files, const FileFormat& format,
+                       const OpenOptions& options) {
+  // Hugging Face gives a further split a folder, or a name such as extra-00000-of-00001.
+  const auto is_named_split = [](std::string_view path) {
+    return path.find('/') != std::string_view::npos || path.find("-of-") != std::string_view::npos;
+  };
+  if (format.files == FileUse::Shards && files.where(is_named_split).size() < files.size()) {
+    fail("{} is in no split, beside shards that are; move it, or give the shards to read",
+         files[0]);
+  }
+  options.tell(fmt::format("Left out the files that are in no split: {}, such as {}", files.size(),
+                           files[0]));
+}
+
 /// Data files have their split anywhere in their paths, and samples have it as their top folder.
 std::map<std::string, FileList> part_by_split(const FileList& files, const FileFormat& format,
                                               const OpenOptions& options) {
   const auto top_of = [](std::string_view path) {
     return std::string(path.substr(0, path.find('/') + 1));
   };
+  // With no training split, blood_test.csv is no test split.
+  const bool has_training =
+      files.where([](auto path) { return split_within(path) == "train"; }).size() > 0;
   const auto split_of = [&](std::string_view path) {
-    return split_within(format.files == Files::Samples ? top_of(path) : std::string(path));
+    if (format.files == FileUse::Samples) return split_within(top_of(path));
+    const std::string name = file_name_of(path);
+    return split_within(has_training ? std::string(path)
+                                     : top_of(path) + name.substr(0, name.find_first_of("-_.")));
   };
   std::set<std::string> splits;
   std::set<std::string> other_tops;
@@ -173,19 +211,22 @@ std::map<std::string, FileList> part_by_split(const FileList& files, const FileF
     has_flat_split |= !split.empty() && std::ranges::count(files.paths[i], '/') == 1;
   }
   // Beside "bus" and "tram", a folder "train" is a class.
-  const bool are_classes = format.files == Files::Samples && !other_tops.empty() &&
+  const bool are_classes = format.files == FileUse::Samples && !other_tops.empty() &&
                            (has_flat_split || std::ssize(other_tops) > most_strays);
   if (are_classes || files.size() == 1) return {{"", files}};
   std::map<std::string, FileList> parts;
   for (const auto& split : splits)
     parts[split] = files.where([&](auto path) { return split_of(path) == split; });
   if (parts.contains("") && parts.contains("train")) {
-    if (format.files == Files::Shards)
-      fail("{} is in no split, beside shards that are; move it, or give the shards to read",
-           parts[""][0]);
-    options.tell(fmt::format("Left out the files that are in no split: {}, such as {}",
-                             parts[""].size(), parts[""][0]));
+    leave_out_unsplit(parts[""], format, options);
     parts.erase("");
+  }
+  const FileList& first = parts.contains("train") ? parts["train"] : parts.begin()->second;
+  if (format.files != FileUse::Samples &&
+      top_of(first.paths[0]) != top_of(first.paths[first.size() - 1])) {
+    options.tell(fmt::format(
+        "Files in several folders are joined, from {} to {}; to read one folder, give that",
+        first[0], first[first.size() - 1]));
   }
   return parts;
 }
@@ -248,17 +289,7 @@ FoundData find_in_files(const std::string& location, const OpenOptions& options)
   if (listing.kind == Listing::Kind::Folder) {
     format = choose_in_folder(files, format);
   } else if (format == nullptr) {
-    const std::string name = plain_name(files.paths[0]);
-    format = name.ends_with(".json") ? format_named("jsonl") : format_by_name(name);
-    if (format == nullptr) format = format_by_content(files.open(0));
-    if (files.size() == 1 && format == format_named("texts")) format = format_named("tokens");
-    // A pattern such as data/* also matches notes and indices.
-    const FileList alike = files.where([&](auto path) { return format_by_name(path) == format; });
-    if (format_by_name(name) == format && alike.size() < files.size()) {
-      options.tell(fmt::format("Left out the files that are not {} as {} is: {}", format->name,
-                               files[0], files.size() - alike.size()));
-      files = alike;
-    }
+    format = choose_among_named(files, options);
   }
   if (format == nullptr) return {};
   const auto parts = listing.kind == Listing::Kind::Folder

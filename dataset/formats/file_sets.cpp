@@ -46,7 +46,7 @@ class TextFiles final : public Source {
   std::string text_at(std::int64_t index) const {
     std::string bytes = anchored_.read(index);
     if (is_compressed(bytes)) bytes = unpacked_content(std::move(bytes), "it");
-    return with_plain_line_ends(decoded_text(bytes, encoding_, "it"));
+    return with_plain_line_ends(decoded_text(std::move(bytes), encoding_, "it"));
   }
 
   FileList files_;

@@ -15,6 +15,11 @@ class NameList {
     ends_.push_back(characters_.size());
   }
 
+  void pop_back() {
+    ends_.pop_back();
+    characters_.resize(ends_.empty() ? 0 : ends_.back());
+  }
+
   /// All of them, end to end.
   std::string_view characters() const { return characters_; }
   std::int64_t size() const { return std::ssize(ends_); }

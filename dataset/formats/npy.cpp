@@ -10,10 +10,10 @@
 namespace stoker {
 namespace {
 
-using Header = nlohmann::json;
+using Literal = nlohmann::json;
 
 /// The header is a Python literal, which differs from JSON in its quotes, tuples and words.
-Header parse_literal(std::string_view literal) {
+Literal parse_literal(std::string_view literal) {
   constexpr int deepest = 16;
   std::string json;
   char quote = 0;
@@ -36,11 +36,11 @@ Header parse_literal(std::string_view literal) {
       depth += c == '(' || c == '[' || c == '{' ? 1 : 0;
     }
   }
-  return Header::parse(json);
+  return Literal::parse(json);
 }
 
-Shape shape_in(const Header& sizes, int axes_before) {
-  if (!sizes.is_array() || !std::ranges::all_of(sizes, &Header::is_number_unsigned))
+Shape shape_in(const Literal& sizes, int axes_before) {
+  if (!sizes.is_array() || !std::ranges::all_of(sizes, &Literal::is_number_unsigned))
     fail("its shape is no list of sizes");
   if (static_cast<int>(sizes.size()) + axes_before >= max_rank)
     fail("it has {} axes, and the limit is {}", sizes.size(), max_rank - 1 - axes_before);
@@ -48,14 +48,14 @@ Shape shape_in(const Header& sizes, int axes_before) {
 }
 
 /// A table's rows, each with its fields end to end.
-std::vector<StoredArray> structured(const Header& fields, const BlobPtr& blob, std::int64_t offset,
+std::vector<StoredArray> structured(const Literal& fields, const BlobPtr& blob, std::int64_t offset,
                                     const Shape& rows, const std::string& name) {
   if (rows.rank() != 1)
     return {{name, blob, 0, {.unheld = "a structured array that has not one axis"}}};
   const auto anywhere = memory_blob("", blob->identity());
   std::vector<StoredArray> arrays;
   std::int64_t width = 0;
-  for (const Header& field : fields) {
+  for (const Literal& field : fields) {
     if (!field.at(1).is_string() || field[1] == "|O")
       return {
           {name,
@@ -94,19 +94,43 @@ std::vector<StoredArray> parse_npy(const BlobPtr& blob, std::int64_t start,
   std::string literal = blob->read(start, length);
   if (version < 3 && !is_text(literal)) literal = recoded(literal, "ISO-8859-1", "UTF-8");
   try {
-    const Header header = parse_literal(literal);
+    const Literal header = parse_literal(literal);
     const Shape shape = shape_in(header.at("shape"), 0);
     if (header.at("descr").is_array())
       return structured(header["descr"], blob, start + length, shape, name);
     const auto type = StoredType::named(header["descr"].get<std::string>());
     return {
         StoredArray::dense(name, blob, start + length, type, shape, header.at("fortran_order"))};
-  } catch (const Header::exception&) {
+  } catch (const Literal::exception&) {
     fail("{} is damaged: its header is not NumPy's", blob->name());
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(blob->name())) throw;
     fail("cannot read {}: {}", blob->name(), error.what());
   }
+}
+
+/// NumPy's own members go to ISA-L, which is over twice as fast as libarchive's zlib.
+Producer member_content(const BlobPtr& zip, std::int64_t number,
+                        const ArchiveReader::Member& member) {
+  constexpr int deflated = 8;
+  constexpr int has_late_checksum = 8;
+  const auto reach = std::min<std::int64_t>(member.offset, std::ssize(member.name) + 128);
+  std::string header = zip->read(member.offset - reach, reach);
+  header.erase(0, header.rfind("PK\3\4"));
+  const bool is_own = std::ssize(header) == 30 + value_at<std::uint16_t>(header, 26) +
+                                                value_at<std::uint16_t>(header, 28);
+  if (is_own && (value_at<std::uint16_t>(header, 6) & has_late_checksum) == 0 &&
+      value_at<std::uint16_t>(header, 8) == deflated) {
+    return [zip, member, checksum = value_at<std::uint32_t>(header, 14)](const auto& take) {
+      if (inflate_member(zip, member.offset, take) != checksum)
+        fail("{} is damaged: {} has a bad checksum", zip->name(), member.name);
+    };
+  }
+  return [zip, number](const auto& take) {
+    ArchiveReader again(zip, ArchiveReader::Kind::Zip);
+    for (std::int64_t i = 0; i <= number; ++i) again.next();
+    again.read_content(take);
+  };
 }
 
 }  // namespace
@@ -138,11 +162,7 @@ std::vector<StoredArray> npz_arrays(const BlobPtr& blob, Storage& storage,
       return arrays;
     }
     return parse_npy(storage.derived(*blob, std::to_string(number),
-                                     [blob, wanted = number](const auto& take) {
-                                       ArchiveReader again(blob, ArchiveReader::Kind::Zip);
-                                       for (std::int64_t i = 0; i <= wanted; ++i) again.next();
-                                       again.read_content(take);
-                                     }),
+                                     member_content(blob, number, member), member.size),
                      0, name);
   };
   std::vector<StoredArray> arrays;

@@ -2,6 +2,7 @@
 #include <stoker/dataset/formats/shard_index.h>
 #include <stoker/dataset/formats/shard_names.h>
 #include <stoker/dataset/internal/digest.h>
+#include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/storage/location.h>
 #include <stoker/device/internal/fail.h>
 
@@ -91,16 +92,25 @@ std::optional<ShardIndex> ShardIndex::load(std::string_view saved) {
   return is_sound ? std::optional(std::move(index)) : std::nullopt;
 }
 
+void Shard::confirm_label(std::int64_t sample) const {
+  if (!has_index_beside || !blob->identity().path.empty() || !members.contains(label)) return;
+  const auto [offset, size] = members.at(label)[sample];
+  if (offset >= 0 && whole_number(trimmed(blob->read(offset, size))) != labels[sample]) {
+    fail("{} has changed since its .index was written; delete that", blob->name());
+  }
+}
+
 Shards index_shards(const FileList& files) {
   Shards shards(files.size());
   files.for_each([&](std::int64_t i) {
     const BlobPtr blob = files.storage->unpacked(files.open(i));
     auto index = index_lying_beside(files, i, *blob);
+    const bool is_beside = index.has_value();
     if (!index)
       index = ShardIndex::load(files.storage->remembered(
           *blob, index_start, [&] { return ShardIndex::scan(blob).save(); }));
     if (!index) fail("the disk cache has an unsound index of {}", blob->name());
-    shards[i] = {std::move(*index), blob};
+    shards[i] = {std::move(*index), blob, is_beside};
   });
   return shards;
 }

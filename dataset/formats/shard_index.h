@@ -31,6 +31,7 @@ struct ShardIndex {
   /// In `members`, beside the extensions of the others.
   static constexpr const char* image = ".image";
   static constexpr const char* mask = ".mask";
+  static constexpr const char* label = ".cls";
 
   NameList names;  // Of each sample's image, or else its key. They are in the order of their first
                    // members.
@@ -51,8 +52,12 @@ struct ShardIndex {
 
 struct Shard : ShardIndex {
   BlobPtr blob;
+  bool has_index_beside = false;
   std::shared_ptr<const std::vector<std::string>> classes =
       {};  // Its set's own names for its labels.
+
+  /// Throws if its label is not what a remote index said, as when the shard has been edited since.
+  void confirm_label(std::int64_t sample) const;
 
   std::string name(std::int64_t sample) const {
     return blob->name() + '/' + std::string(names[sample]);

@@ -49,7 +49,7 @@ std::vector<fs::path> numbered_shards(const fs::path& set) {
 FileList shards_of_set(const std::string& set, const std::shared_ptr<Storage>& storage) {
   FileList shards{.storage = storage};
   if (!file_name_of(set).ends_with(".tar") || set.find_first_of("{*") != std::string::npos ||
-      storage->open_if_there(set))
+      storage->has(set))
     return shards;
   // A web server lists no folder.
   const auto count = is_remote(set) ? SetNote::read(set, *storage).shards : 0;

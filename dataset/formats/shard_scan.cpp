@@ -87,6 +87,8 @@ class Indexer {
     if (name->use == MemberUse::Label) {
       require_first(std::exchange(draft.label, static_cast<std::int32_t>(named->second.offset)) <
                     0);
+      if (member.link.empty())
+        draft.others.emplace_back(ShardIndex::label, Stretch{member.offset, member.size});
     } else if (name->use == MemberUse::Mask) {
       require_first(std::exchange(draft.mask, named->second).offset < 0);
     } else if (name->use == MemberUse::Other) {

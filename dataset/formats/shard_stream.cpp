@@ -1,6 +1,7 @@
 #include <stoker/dataset/formats/shard_index.h>
 #include <stoker/dataset/formats/shard_stream.h>
 #include <stoker/dataset/formats/shard_values.h>
+#include <stoker/dataset/formats/tfrecord.h>
 #include <stoker/dataset/internal/archive_reader.h>
 #include <stoker/dataset/internal/digest.h>
 #include <stoker/dataset/permutation.h>
@@ -14,10 +15,11 @@
 namespace stoker {
 namespace {
 
-/// Neighbouring members with one key.
+/// A TFRecord's record, or neighbouring members of a tar that have one key.
 struct PackedSample {
   std::string origin;
   std::vector<std::pair<MemberName, std::string>> members = {};
+  std::string record = {};
 
   Record decode(const TableOptions& options) const {
     using Use = MemberName::Use;
@@ -31,6 +33,7 @@ struct PackedSample {
       if (!values.try_emplace(std::string(value.name), copy, value.content).second)
         fail("{} has two members for its '{}'", origin, value.name);
     };
+    if (!record.empty()) decode_record(record, take);
     const bool has_plain = std::ranges::any_of(
         members, [](const auto& member) { return member.first.use == Use::Image; });
     for (const auto& [name, content] : members) {
@@ -50,23 +53,45 @@ struct PackedSample {
     std::vector<std::string> names;
     names.reserve(values.size());
     for (const auto& [name, value] : values) names.push_back(name);
-    Record record;
+    Record fields;
     for (const auto& [field, column] : options.columns.empty()
                                            ? std::vector<ColumnName>(names.begin(), names.end())
                                            : options.columns) {
       const auto& [value, content] = values.at(names[find_column(names, column, origin)]);
-      if (!match_column(options.drop, column)) record.add(field, value, content);
+      if (!match_column(options.drop, column)) fields.add(field, value, content);
     }
-    return record;
+    return fields;
   }
 };
 
-class ShardPass {
+class FilePass {
+ public:
+  virtual ~FilePass() = default;
+  /// Null at the end.
+  virtual std::shared_ptr<PackedSample> next() = 0;
+};
+
+class RecordPass final : public FilePass {
+ public:
+  explicit RecordPass(const BlobPtr& blob) : file_(blob) {}
+
+  std::shared_ptr<PackedSample> next() override {
+    auto record = next_record(file_, offset_);
+    return record ? std::make_shared<PackedSample>(
+                        PackedSample{file_.blob().name(), {}, std::move(*record)})
+                  : nullptr;
+  }
+
+ private:
+  InputFile file_;
+  std::int64_t offset_ = 0;
+};
+
+class ShardPass final : public FilePass {
  public:
   explicit ShardPass(const BlobPtr& blob) : name_(blob->name()), tar_(blob) {}
 
-  /// Null at the end.
-  std::shared_ptr<PackedSample> next() {
+  std::shared_ptr<PackedSample> next() override {
     while (!is_done_) {
       const auto member = tar_.next();
       is_done_ = !member;
@@ -94,8 +119,8 @@ class ShardPass {
 /// Takes a sample from each of the open shards in turn.
 class SetPass {
  public:
-  SetPass(std::shared_ptr<const Opening> opening, std::optional<Random> random)
-      : opening_(std::move(opening)) {
+  SetPass(std::shared_ptr<const Opening> opening, bool are_tfrecords, std::optional<Random> random)
+      : opening_(std::move(opening)), are_tfrecords_(are_tfrecords) {
     if (random) order_.emplace(opening_->files.size(), *random);
   }
 
@@ -103,8 +128,9 @@ class SetPass {
     const Patience patience(stop);
     while (true) {
       for (; open_.size() < (order_ ? 8 : 1) && opened_ < opening_->files.size(); ++opened_) {
-        open_.push_back(std::make_unique<ShardPass>(
-            opening_->files.open(order_ ? order_->at(opened_) : opened_)));
+        const BlobPtr blob = opening_->files.open(order_ ? order_->at(opened_) : opened_);
+        open_.emplace_back(are_tfrecords_ ? static_cast<FilePass*>(new RecordPass(blob))
+                                          : new ShardPass(blob));
       }
       if (open_.empty()) return nullptr;
       auto pass = std::move(open_.front());
@@ -119,22 +145,23 @@ class SetPass {
 
  private:
   std::shared_ptr<const Opening> opening_;
+  bool are_tfrecords_;
   std::optional<Permutation> order_;
   std::int64_t opened_ = 0;
-  std::deque<std::unique_ptr<ShardPass>> open_;
+  std::deque<std::unique_ptr<FilePass>> open_;
 };
 
 }  // namespace
 
-Stream<Record> stream_shards(const FileList& shards, const OpenOptions& options,
+Stream<Record> stream_shards(const FileList& shards, bool are_tfrecords, const OpenOptions& options,
                              std::optional<std::uint64_t> seed) {
   Digest names;
   for (std::int64_t i = 0; i < shards.size(); ++i) names.add(file_name_of(shards.paths[i]));
   const auto opening =
       std::make_shared<const Opening>(Opening{shards.anchored(), {.table = options.table}});
-  const auto open = [opening, seed](std::int64_t epoch) {
+  const auto open = [=](std::int64_t epoch) {
     const auto pass = std::make_shared<SetPass>(
-        opening, seed ? std::optional(Random(*seed).fork(epoch)) : std::nullopt);
+        opening, are_tfrecords, seed ? std::optional(Random(*seed).fork(epoch)) : std::nullopt);
     return std::bind_front(&SetPass::next, pass);
   };
   return {open, fmt::format("{} {}", names.text(), seed ? std::to_string(*seed) : "in order"),

@@ -1,4 +1,5 @@
-#include <stoker/dataset/formats/decoded.h>
+#include <stoker/dataset/formats/tfrecord.h>
+#include <stoker/dataset/internal/sampling.h>
 #include <stoker/device/internal/fail.h>
 
 #include <isa-l/crc.h>
@@ -24,6 +25,19 @@ std::uint32_t masked_checksum(std::string_view bytes) {
   return std::rotr(crc, 15) + 0xa282ead8;
 }
 
+/// It is 0 if the header is cut short.
+std::int64_t data_length(std::string_view header, const std::string& file, std::int64_t offset) {
+  if (header.size() < record_header) return 0;
+  if (!looks_like_tfrecord(header)) {
+    fail("{} is {}: the record at byte {} has a bad checksum", file,
+         offset == 0 ? "no TFRecord file" : "damaged", offset);
+  }
+  const auto length = value_at<std::uint64_t>(header);
+  if (length > INT32_MAX)
+    fail("{} has a record of {} bytes at byte {}, and the limit is 2 GiB", file, length, offset);
+  return static_cast<std::int64_t>(length);
+}
+
 /// The offset of each record, and of the end, as int64s.
 std::string index_records(const BlobPtr& blob) {
   Scanner scanner(blob);
@@ -31,18 +45,11 @@ std::string index_records(const BlobPtr& blob) {
   for (std::int64_t offset = 0;;) {
     index += text_of(std::as_bytes(std::span(&offset, 1)));
     if (offset == blob->size()) return index;
-    const auto header = scanner.from(offset, record_header);
-    if (header.size() >= record_header && !looks_like_tfrecord(header)) {
-      fail("{} is {}: the record at byte {} has a bad checksum", blob->name(),
-           offset == 0 ? "no TFRecord file" : "damaged", offset);
-    }
-    const auto length = value_at<std::uint64_t>(header);
-    if (length > INT32_MAX)
-      fail("{} has a record of {} bytes at byte {}, and the limit is 2 GiB", blob->name(), length,
-           offset);
-    if (record_framing + static_cast<std::int64_t>(length) > blob->size() - offset)
-      fail("{} is cut short in the record at byte {}", blob->name(), offset);
-    offset += record_framing + static_cast<std::int64_t>(length);
+    offset +=
+        record_framing + data_length(scanner.from(offset, record_header), blob->name(), offset);
+    if (offset > blob->size())
+      fail("{} is cut short in the record at byte {}", blob->name(),
+           value_at<std::int64_t>(index, index.size() - 8));
   }
 }
 
@@ -155,14 +162,7 @@ class Examples final : public RecordDecoder {
     const auto start = offset_of(file, number);
     const auto record = peek.at(*blobs_[file], start + record_header,
                                 offset_of(file, number + 1) - start - record_header);
-    const auto data = record.substr(0, record.size() - sizeof(std::uint32_t));
-    if (masked_checksum(data) != value_at<std::uint32_t>(record, data.size()))
-      fail("its checksum is bad");
-    try {
-      decode_example(data, take);
-    } catch (const protozero::exception&) {
-      fail("it is no tf.train.Example or SequenceExample, and other records are unsupported");
-    }
+    decode_record(record, take);
   }
 
   std::string name(std::int64_t index) const override {
@@ -187,6 +187,34 @@ bool looks_like_tfrecord(std::string_view head) {
          masked_checksum(head.substr(0, 8)) == value_at<std::uint32_t>(head, 8);
 }
 
+void decode_record(std::string_view record, const RecordDecoder::Take& take) {
+  const auto data = record.substr(0, record.size() - sizeof(std::uint32_t));
+  if (masked_checksum(data) != value_at<std::uint32_t>(record, data.size()))
+    fail("its checksum is bad");
+  try {
+    decode_example(data, take);
+  } catch (const protozero::exception&) {
+    fail("it is no tf.train.Example or SequenceExample, and other records are unsupported");
+  }
+}
+
+std::optional<std::string> next_record(InputFile& file, std::int64_t& offset) {
+  const auto read = [&](std::int64_t bytes) {
+    std::string part(bytes, '\0');
+    part.resize(file.read(std::as_writable_bytes(std::span(part))));
+    return part;
+  };
+  const std::string header = read(record_header);
+  if (header.empty()) return std::nullopt;
+  const auto rest =
+      data_length(header, file.blob().name(), offset) + record_framing - record_header;
+  std::string record = read(rest);
+  if (std::ssize(record) < rest)
+    fail("{} is cut short in the record at byte {}", file.blob().name(), offset);
+  offset += record_header + rest;
+  return record;
+}
+
 Dataset open_tfrecord(const Opening& opening) {
   const auto blobs = opening.files.open_all();
   std::vector<std::string> indices(blobs.size());
@@ -200,7 +228,17 @@ Dataset open_tfrecord(const Opening& opening) {
     runs.push_back(
         StoredRun::of(*blobs[i], sizes.emplace_back(indices[i].size() / sizeof(std::int64_t) - 1)));
   }
-  const auto examined = first_samples(detail::Chain(sizes).size());
+  // The first records of files from all over the set, in turn.
+  constexpr std::size_t most_examined = 100'000;
+  const detail::Chain places(sizes);
+  const auto files = spread_indices(std::ssize(sizes), 16);
+  std::vector<std::int64_t> examined;
+  for (std::int64_t record = 0; examined.size() < most_examined && record < std::ranges::max(sizes);
+       ++record) {
+    for (const auto file : files) {
+      if (record < sizes[file]) examined.push_back(places.start(file) + record);
+    }
+  }
   return decoded_dataset(std::make_unique<Examples>(blobs, std::move(indices), sizes), runs, blobs,
                          examined, opening);
 }

@@ -4,6 +4,7 @@
 #include <stoker/dataset/formats/shard_names.h>
 #include <stoker/dataset/formats/shard_values.h>
 #include <stoker/dataset/in_memory.h>
+#include <stoker/dataset/storage/location.h>
 #include <stoker/dataset/tables/columns.h>
 #include <stoker/device/internal/fail.h>
 
@@ -57,7 +58,9 @@ class ShardImages final : public ImageSource {
  private:
   void read_file(std::int64_t index, bool mask, const Room& room) const override {
     const auto [offset, size] = set_->stretch(index, mask ? ShardIndex::mask : ShardIndex::image);
-    const Blob& blob = *set_->find(index).first.blob;
+    const auto [shard, sample] = set_->find(index);
+    shard.confirm_label(sample);
+    const Blob& blob = *shard.blob;
     blob.require(offset, size);
     blob.read(offset, {room(size), static_cast<std::size_t>(size)});
   }
@@ -88,6 +91,7 @@ class OtherMembers final : public RecordDecoder {
 
   void decode(std::int64_t index, Peek& peek, const Wanted& wanted,
               const Take& take) const override {
+    set_->find(index).first.confirm_label(set_->find(index).second);
     const Wanted within = [&](std::string_view start) { return reads_json_ && wanted(start); };
     for (const auto& [extension, field] : kinds_) {
       const auto [offset, size] = set_->stretch(index, extension);
@@ -113,7 +117,10 @@ SharedShards shards_of(const Opening& opening) {
   for (std::int64_t i = 0; i < std::ssize(shards); ++i) {
     const std::string set = ShardName::of(opening.files.location(i)).set;
     if (!classes.contains(set)) {
-      const bool has_labels = !shards[i].labels.empty() && shards[i].labels[0] >= 0;
+      // Asking a server for a note beside each of many shards would take long.
+      const bool may_have_note = shards[i].has_index_beside || i == 0 || !is_remote(set);
+      const bool has_labels =
+          may_have_note && !shards[i].labels.empty() && shards[i].labels[0] >= 0;
       classes[set] = std::make_shared<const std::vector<std::string>>(
           has_labels ? SetNote::read(set, *opening.files.storage).classes
                      : std::vector<std::string>());

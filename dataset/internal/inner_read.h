@@ -26,6 +26,7 @@ class FieldMatch {
 
     bool wants(std::size_t field) const override;
     void put(std::size_t field, std::size_t row, const std::byte* value) override;
+    void put_all(std::size_t field, std::span<const std::byte* const> values) override;
     void put_tensor(std::size_t field, std::size_t row, const Field& expected,
                     const Tensor& value) override;
     void put_string(std::size_t field, std::size_t row, const Field& expected,

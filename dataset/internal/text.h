@@ -26,8 +26,7 @@ std::string utf8_text(std::string text, const std::filesystem::path& path);
 
 /// The UTF-8, with no byte-order mark, of bytes in an encoding that iconv knows. Errors name
 /// `origin` and the line.
-std::string decoded_text(std::string_view bytes, const std::string& encoding,
-                         const std::string& origin);
+std::string decoded_text(std::string bytes, const std::string& encoding, const std::string& origin);
 
 /// From one encoding that iconv knows to another. Throws if the bytes are not in the first.
 std::string recoded(std::string_view bytes, const std::string& from, const std::string& to);

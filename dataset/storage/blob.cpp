@@ -5,6 +5,7 @@
 #include <stoker/device/interrupt.h>
 #include <stoker/device/resources.h>
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -20,9 +21,8 @@ class FileBlob final : public Blob {
 
  private:
   void fetch(std::int64_t offset, std::span<std::byte> target) const override {
-    const RandomAccessFile file(identity().path.c_str());
-    if (file.size() != size()) refuse_changed(*this, file.size());
-    file.read(offset, target);
+    RandomAccessFile(identity().path.c_str()).read(offset, target);
+    require_unchanged(*this);
   }
 
   mutable Mapping map_;
@@ -67,7 +67,9 @@ void Blob::read(std::int64_t offset, std::span<std::byte> target) const {
 
 std::string Blob::read(std::int64_t offset, std::int64_t bytes) const {
   require(offset, bytes);
-  std::string content(bytes, '\0');
+  std::string content;
+  reserve_in_huge_pages(content, bytes);
+  content.resize(bytes);
   read(offset, std::as_writable_bytes(std::span(content)));
   return content;
 }
@@ -75,6 +77,15 @@ std::string Blob::read(std::int64_t offset, std::int64_t bytes) const {
 std::string Blob::whole() const {
   require_memory(name(), size_);
   return read(0, size_);
+}
+
+void reserve_in_huge_pages(std::string& text, std::int64_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  text.reserve(bytes);
+  void* start = text.data();
+  std::size_t room = bytes;
+  if (std::align(huge_page, 2 * huge_page, start, room) != nullptr)
+    madvise(start, room / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 void require_memory_for(std::span<const BlobPtr> blobs) {
@@ -89,7 +100,10 @@ BlobPtr file_blob(const std::filesystem::path& path) {
   // Unlike the time of the last write, that of the last change cannot be set back.
   auto version = fmt::format("{} {} {} {}.{}", absolute(path).string(), status.st_ino, size,
                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-  return std::make_shared<FileBlob>(Blob::Identity{path, std::move(version), absolute(path)}, size);
+  return std::make_shared<FileBlob>(
+      Blob::Identity{path, std::move(version), absolute(path),
+                     status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec},
+      size);
 }
 
 BlobPtr memory_blob(std::string bytes, Blob::Identity identity) {

@@ -18,6 +18,7 @@ class Blob {
     std::string name;     // For messages, so without credentials.
     std::string version;  // Differs from that of any other content. It may hold a secret.
     std::filesystem::path path = {};  // Absolute, if the bytes come from a local file.
+    std::int64_t written = 0;         // Then also when that was, in nanoseconds.
     bool is_slow = false;             // So that it is best read in long stretches.
     bool is_unpacked = false;         // So that a stretch may cost as much as the whole.
   };
@@ -53,9 +54,12 @@ class Blob {
 
 using BlobPtr = std::shared_ptr<const Blob>;
 
-/// It holds no descriptor between reads. Reading fails once the file has another size.
+/// It holds no descriptor between reads. Reading fails once the file has changed.
 BlobPtr file_blob(const std::filesystem::path& path);
 BlobPtr memory_blob(std::string bytes, Blob::Identity identity);
+
+/// Filling a long string then takes a few page faults, in place of thousands.
+void reserve_in_huge_pages(std::string& text, std::int64_t bytes);
 
 /// For files that are read whole. Throws if they have more than a quarter of the machine's memory.
 void require_memory_for(std::span<const BlobPtr> blobs);

@@ -142,6 +142,11 @@ struct Transfer {
     for (const auto option : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_XFERINFODATA})
       set(option, this);
     const auto code = curl_easy_perform(connection.get());
+    long redirections = 0;
+    const char* last_url = nullptr;
+    curl_easy_getinfo(connection.get(), CURLINFO_REDIRECT_COUNT, &redirections);
+    curl_easy_getinfo(connection.get(), CURLINFO_EFFECTIVE_URL, &last_url);
+    if (redirections > 0 && last_url != nullptr) response.redirected_to = last_url;
     curl_easy_reset(connection.get());
     if (error) std::rethrow_exception(error);
     return is_ended ? CURLE_OK : code;

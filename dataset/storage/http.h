@@ -26,6 +26,7 @@ struct Request {
 struct Response {
   long status = 0;
   std::map<std::string, std::string> headers;  // By names in lower case.
+  std::string redirected_to = {};
 
   std::string header(const std::string& name) const;
 };

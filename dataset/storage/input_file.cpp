@@ -33,7 +33,9 @@ constexpr std::string_view gzip_start = "\x1f\x8b\x08";
 
 class Gzip final : public InputFile::Codec {
  public:
-  Gzip() { isal_inflate_init(&state_); }
+  explicit Gzip(int framing = ISAL_GZIP) : framing_(framing) { isal_inflate_init(&state_); }
+
+  std::uint32_t checksum() const { return state_.crc; }
 
   const char* name() const override { return "gzip"; }
   Step unpack(std::string_view input, std::span<char> output) override {
@@ -43,7 +45,7 @@ class Gzip final : public InputFile::Codec {
       if (zeros > 0 || input.empty()) return {zeros, 0, true};
       isal_inflate_reset(&state_);
     }
-    state_.crc_flag = ISAL_GZIP;
+    state_.crc_flag = framing_;
     state_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(input.data()));
     state_.avail_in = input.size();
     state_.next_out = reinterpret_cast<std::uint8_t*>(output.data());
@@ -55,6 +57,7 @@ class Gzip final : public InputFile::Codec {
   }
 
  private:
+  int framing_;
   inflate_state state_{};
 };
 
@@ -135,6 +138,21 @@ std::int64_t InputFile::read(std::span<std::byte> target) {
     done += count;
   }
   return static_cast<std::int64_t>(done);
+}
+
+std::uint32_t inflate_member(const BlobPtr& blob, std::int64_t offset,
+                             const std::function<void(std::string_view)>& take) {
+  Scanner scanner(blob);
+  const auto codec = std::make_unique<Gzip>(ISAL_GZIP_NO_HDR);
+  std::string unpacked(1 << 18, '\0');
+  while (!codec->is_between_streams) {
+    const auto [taken, given, is_sound] = codec->unpack(scanner.from(offset, 4096), unpacked);
+    if (!is_sound || (taken + given == 0 && !codec->is_between_streams))
+      fail("{} is damaged: a member does not unpack", blob->name());
+    offset += static_cast<std::int64_t>(taken);
+    take({unpacked.data(), given});
+  }
+  return codec->checksum();
 }
 
 std::string unpacked_content(std::string stored, const std::string& name) {

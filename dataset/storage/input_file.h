@@ -3,6 +3,7 @@
 #include <stoker/dataset/storage/blob.h>
 
 #include <array>
+#include <functional>
 
 namespace stoker {
 
@@ -39,6 +40,11 @@ class InputFile {
   std::unique_ptr<std::array<char, 1 << 17>> unpacked_;
   std::string_view unread_;  // What `read` has left of the last `next`.
 };
+
+/// Hands on the content of a zip file's deflated member, whose data starts at `offset`. Gives its
+/// CRC-32.
+std::uint32_t inflate_member(const BlobPtr& blob, std::int64_t offset,
+                             const std::function<void(std::string_view)>& take);
 
 /// Of one sample's file, which `name` names. Throws past 1 GiB.
 std::string unpacked_content(std::string stored, const std::string& name);

@@ -107,8 +107,7 @@ Listing list_files(const std::string& location, const std::shared_ptr<Storage>& 
   }
   // An object is asked for first, since reading it takes no right to list.
   if (storage->bucket_of(location) &&
-      (location.ends_with('/') || Bucket::key_of(location).empty() ||
-       !storage->open_if_there(location))) {
+      (location.ends_with('/') || Bucket::key_of(location).empty() || !storage->has(location))) {
     return list_prefix(location, storage);
   }
   if (exists || !is_local) files.paths.push_back(location);

@@ -47,16 +47,23 @@ std::string without_credentials(std::string_view text) {
     const bool has_query = !text.substr(0, mark).ends_with("s3");
     shown += text.substr(0, mark + 3);
     text.remove_prefix(mark + 3);
-    auto address = text.substr(0, text.find_first_of(" \n"));
-    text.remove_prefix(address.size());
-    // A password with a slash in it makes no valid address, but is a secret all the same.
-    const auto host = address.substr(0, address.find_first_of("/?"));
+    // A password with a slash or a space in it makes no valid address, but is a secret all the
+    // same.
+    const auto host = text.substr(0, text.find_first_of("/? \n"));
     const auto colon = host.rfind(':');
     const bool has_odd_port = colon != std::string_view::npos && !host.ends_with(']') &&
-                              colon + 1 < host.size() && !whole_number(host.substr(colon + 1)) &&
-                              host.find('@') == std::string_view::npos;
-    address.remove_prefix((has_odd_port ? address : host).rfind('@') + 1);
-    shown += has_query ? address.substr(0, address.find('?')) : address;
+                              colon + 1 < host.size() && !whole_number(host.substr(colon + 1));
+    text.remove_prefix((host.find('@') == std::string_view::npos && has_odd_port
+                            ? text.find('@')
+                            : host.rfind('@')) +
+                       1);
+    // The path may have spaces too.
+    const auto start = text.substr(0, text.find("://")).find('?');
+    const auto query =
+        text.substr(std::min(start, text.size()), text.find_first_of(" \n", start) - start);
+    if (!has_query || query.size() < 2) continue;
+    shown += text.substr(0, start);
+    text.remove_prefix(start + query.size());
   }
   return shown.append(text);
 }

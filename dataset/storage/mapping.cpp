@@ -38,8 +38,13 @@ struct sigaction earlier_handler{};
 
 }  // namespace
 
-void refuse_changed(const Blob& blob, std::int64_t size_now) {
-  fail("{} was {} while read", blob.name(), size_now < blob.size() ? "cut short" : "changed");
+void require_unchanged(const Blob& blob) {
+  struct stat status{};
+  if (stat(blob.identity().path.c_str(), &status) != 0) fail_with_errno("read", blob.name());
+  if (status.st_size == blob.size() &&
+      status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec == blob.identity().written)
+    return;
+  fail("{} was {} while read", blob.name(), status.st_size < blob.size() ? "cut short" : "changed");
 }
 
 Mapping::~Mapping() {
@@ -152,9 +157,7 @@ void Peek::confirm() const {
   for (const Mapping* map : seen_) {
     // The page that a file ends in shows zeros beyond its end, with no fault.
     const Blob& blob = map->blob_;
-    struct stat status{};
-    if (stat(blob.identity().path.c_str(), &status) != 0) fail_with_errno("read", blob.name());
-    if (status.st_size != blob.size()) refuse_changed(blob, status.st_size);
+    require_unchanged(blob);
     if (map->has_faulted_) fail("{} was rewritten while read, or its storage failed", blob.name());
   }
 }

@@ -7,7 +7,8 @@
 
 namespace stoker {
 
-[[noreturn]] void refuse_changed(const Blob& blob, std::int64_t size_now);
+/// Throws if a local file is no longer as it was when `blob` was made.
+void require_unchanged(const Blob& blob);
 
 /// A local file as memory, for `Peek`. However large the files are, all maps together hold on to
 /// about 800 MB of the page cache at most.

@@ -170,24 +170,25 @@ BlobPtr shelved(BlobPtr origin, std::shared_ptr<Shelf> shelf) {
 }
 
 BlobPtr spilled(Blob::Identity identity, Producer produce, std::shared_ptr<Shelf> shelf,
-                SpillRoom& room) {
+                const std::shared_ptr<SpillRoom>& room, std::int64_t likely_size) {
   const std::string size_key = identity.version + " size";
   std::int64_t size = whole_number(shelf->get(size_key).value_or("")).value_or(0);
   if (size == 0) {
     std::string held;
+    reserve_in_huge_pages(held, likely_size <= room->memory ? likely_size : 0);
     std::optional<Cutter> cutter;
     produce([&](std::string_view bytes) {
       size += std::ssize(bytes);
-      if (!cutter && (room.memory -= std::ssize(bytes)) < 0 && shelf->is_usable()) {
+      if (!cutter && (room->memory -= std::ssize(bytes)) < 0 && shelf->is_usable()) {
         cutter.emplace([&](std::int64_t piece, std::string_view content) {
-          require_shelf_room(identity, size, room.spilled, *shelf);
+          require_shelf_room(identity, size, room->spilled, *shelf);
           shelf->put(piece_key(identity, piece), content);
         });
-        room.memory += size;
+        room->memory += size;
         cutter->add(std::exchange(held, {}));
       }
       if (cutter) return cutter->add(bytes);
-      if (room.memory < 0 && -room.memory > memory_budget() / 4) {
+      if (room->memory < 0 && -room->memory > memory_budget() / 4) {
         fail(
             "{} and its like take more than a quarter of this machine's memory, and there is no "
             "disk cache",
@@ -195,11 +196,14 @@ BlobPtr spilled(Blob::Identity identity, Producer produce, std::shared_ptr<Shelf
       }
       held += bytes;
     });
-    if (!cutter) return memory_blob(std::move(held), std::move(identity));
+    if (!cutter) {
+      const BlobPtr blob = memory_blob(std::move(held), std::move(identity));
+      return {blob.get(), [blob, room](const Blob*) { room->memory += blob->size(); }};
+    }
     cutter->flush();
     shelf->put(size_key, std::to_string(size));
   }
-  require_shelf_room(identity, size, room.spilled.fetch_add(size), *shelf);
+  require_shelf_room(identity, size, room->spilled.fetch_add(size), *shelf);
   identity.is_slow = false;
   return std::make_shared<SpilledBlob>(std::move(identity), size, std::move(produce),
                                        std::move(shelf));

@@ -23,6 +23,6 @@ struct SpillRoom {
 /// Of content that can only be had from its start. It goes to the disk cache once the room in
 /// memory is used up, and is produced again when a piece has been evicted.
 BlobPtr spilled(Blob::Identity identity, Producer produce, std::shared_ptr<Shelf> shelf,
-                SpillRoom& room);
+                const std::shared_ptr<SpillRoom>& room, std::int64_t likely_size = 0);
 
 }  // namespace stoker

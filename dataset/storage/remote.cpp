@@ -3,6 +3,7 @@
 #include <stoker/dataset/storage/remote.h>
 #include <stoker/device/internal/fail.h>
 
+#include <mutex>
 #include <random>
 
 namespace stoker {
@@ -51,10 +52,10 @@ class RemoteObject::Ranges final : public Blob {
 };
 
 RemoteObject::RemoteObject(std::string location, std::shared_ptr<const Bucket> bucket,
-                           std::string_view stamp)
+                           std::string_view stamp, bool is_patient)
     : location_(std::move(location)), bucket_(std::move(bucket)) {
   if (stamp.empty()) {
-    probe();
+    probe(is_patient ? attempts_to_read : attempts_to_open);
   } else {
     size_ = whole_number(stamp.substr(0, stamp.find(' '))).value_or(0);
     tag_ = stamp.substr(stamp.find(' ') + 1);
@@ -68,12 +69,11 @@ std::string RemoteObject::stamp_of(std::int64_t size, std::string_view tag) {
 }
 
 /// With a GET, since a signed address allows no HEAD.
-void RemoteObject::probe() {
+void RemoteObject::probe(int attempts) {
   try {
-    const auto response =
-        send("0-0", attempts_to_open, [](const auto& answer, std::string_view bytes) {
-          return answer.status == 206 && bytes.size() == 1;
-        });
+    const auto response = send("0-0", attempts, [](const auto& answer, std::string_view bytes) {
+      return answer.status == 206 && bytes.size() == 1;
+    });
     const std::string range = response.header("content-range");
     if (response.status == 206)
       size_ = whole_number(range.substr(range.rfind('/') + 1)).value_or(-1);
@@ -99,8 +99,18 @@ http::Response RemoteObject::send(const std::string& range, int attempts,
   http::Request request{.name = without_credentials(location_), .attempts = attempts};
   if (!range.empty()) request.headers.push_back("Range: bytes=" + range);
   if (bucket_) return bucket_->get(request, Bucket::key_of(location_), "", sink);
+  try {
+    request.url = (std::scoped_lock(shortcut_->mutex), shortcut_->url);
+    if (!request.url.empty()) return http::get(request, sink);
+  } catch (const http::Refusal& refusal) {
+    if (refusal.response->status / 100 != 4) throw;  // Else it may have expired.
+  }
+  request.url.clear();
   for (const char c : location_) request.url += c == ' ' ? "%20" : std::string(1, c);
-  return http::get(request, sink);
+  http::Response response = http::get(request, sink);
+  const std::scoped_lock lock(shortcut_->mutex);
+  shortcut_->url = response.redirected_to;
+  return response;
 }
 
 void RemoteObject::get(const std::string& range, const http::Sink& sink) const {

@@ -8,8 +8,10 @@ namespace stoker {
 /// A file on a web server or in a bucket.
 class RemoteObject {
  public:
-  /// `bucket` is null for HTTP. `stamp` is what `stamp_of` gave; with none, the server is asked.
-  RemoteObject(std::string location, std::shared_ptr<const Bucket> bucket, std::string_view stamp);
+  /// `bucket` is null for HTTP. `stamp` is what `stamp_of` gave; with none, the server is asked,
+  /// and for as long as in reading if `is_patient`.
+  RemoteObject(std::string location, std::shared_ptr<const Bucket> bucket, std::string_view stamp,
+               bool is_patient);
 
   /// All that a listing must keep of an object.
   static std::string stamp_of(std::int64_t size, std::string_view tag);
@@ -25,13 +27,19 @@ class RemoteObject {
  private:
   class Ranges;
 
-  void probe();
+  void probe(int attempts);
   /// Throws if the answer is of another version of the file.
   void get(const std::string& range, const http::Sink& sink) const;
   http::Response send(const std::string& range, int attempts, const http::Sink& sink) const;
 
   std::string location_;
   std::shared_ptr<const Bucket> bucket_;
+  /// Where a redirection led. Some servers limit how often they are asked for one.
+  struct Shortcut {
+    ProcessMutex mutex;
+    std::string url;
+  };
+  std::shared_ptr<Shortcut> shortcut_ = std::make_shared<Shortcut>();
   std::int64_t size_ = -1;
   std::string tag_;  // Its ETag, or else the time of its last change, or nothing.
 };

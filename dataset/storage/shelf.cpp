@@ -106,7 +106,8 @@ bool Shelf::put(const std::string& key, std::string_view content) {
       std::rename(partial.c_str(), path.c_str()) == 0) {
     return true;
   }
-  if (errno != ENOENT) give_up();  // Else it was evicted before it was whole.
+  // It may have been evicted before it was whole, or the user may have deleted the folder.
+  errno == ENOENT ? is_prepared_.store(false) : give_up();
   unlink(partial.c_str());
   return false;
 }

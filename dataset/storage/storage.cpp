@@ -25,19 +25,23 @@ BlobPtr Storage::open(const std::string& location, std::string_view stamp) {
   if (!is_remote(location)) {
     return fronts_local_files_ ? shelved(file_blob(location), shelf_) : file_blob(location);
   }
-  const RemoteObject object(location, bucket_of(location), stamp);
+  const RemoteObject object(location, bucket_of(location), stamp, has_reached_);
+  has_reached_ = true;
   return object.has_ranges() ? shelved(object.blob(), shelf_)
                              : spilled(object.identity(), object.producer(), shelf_, room_);
 }
 
-BlobPtr Storage::open_if_there(const std::string& location) {
-  std::error_code absent;
-  if (!is_remote(location) && !std::filesystem::is_regular_file(location, absent)) return nullptr;
+bool Storage::has(const std::string& location) {
+  if (std::error_code absent; !is_remote(location))
+    return std::filesystem::is_regular_file(location, absent);
   try {
-    return open(location);
+    const RemoteObject probed(location, bucket_of(location), "", has_reached_);
+    return true;
   } catch (const http::Refusal& refusal) {
-    if (refusal.response->status / 100 != 4) throw;
-    return nullptr;
+    // S3 says 403 of what is not there, to those who may not list.
+    const auto status = refusal.response->status;
+    if (status != 403 && status != 404 && status != 410) throw;
+    return false;
   }
 }
 
@@ -49,11 +53,12 @@ BlobPtr Storage::unpacked(const BlobPtr& blob) {
   });
 }
 
-BlobPtr Storage::derived(const Blob& blob, const std::string& part, Producer produce) {
+BlobPtr Storage::derived(const Blob& blob, const std::string& part, Producer produce,
+                         std::int64_t likely_size) {
   Blob::Identity identity = blob.identity();
   identity.version += " unpacked " + part;
   identity.is_unpacked = true;
-  return spilled(std::move(identity), std::move(produce), shelf_, room_);
+  return spilled(std::move(identity), std::move(produce), shelf_, room_, likely_size);
 }
 
 std::string Storage::remembered(const Blob& blob, std::string_view kind,

@@ -18,13 +18,16 @@ class Storage {
 
   /// As it is stored. `stamp` is what a listing said of it, if anything.
   BlobPtr open(const std::string& location, std::string_view stamp = {});
-  /// Null if it is not there, or not to be had.
-  BlobPtr open_if_there(const std::string& location);
+  bool has(const std::string& location);
+  BlobPtr open_if_there(const std::string& location) {
+    return has(location) ? open(location) : nullptr;
+  }
 
   /// The content of one that is compressed, and any other as it is.
   BlobPtr unpacked(const BlobPtr& blob);
   /// Of a `part` of it that must be produced from its start.
-  BlobPtr derived(const Blob& blob, const std::string& part, Producer produce);
+  BlobPtr derived(const Blob& blob, const std::string& part, Producer produce,
+                  std::int64_t likely_size = 0);
 
   /// What `make` gives, from the disk cache if it has that for this very content.
   std::string remembered(const Blob& blob, std::string_view kind,
@@ -35,7 +38,8 @@ class Storage {
  private:
   std::shared_ptr<Shelf> shelf_;
   bool fronts_local_files_;
-  SpillRoom room_;
+  std::shared_ptr<SpillRoom> room_ = std::make_shared<SpillRoom>();
+  std::atomic<bool> has_reached_ = false;  // Whether any server has answered.
   ProcessMutex mutex_;
   std::map<std::string, std::shared_ptr<const Bucket>> buckets_;
 };

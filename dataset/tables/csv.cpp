@@ -5,7 +5,7 @@
 #include <stoker/dataset/tables/typing.h>
 #include <stoker/device/internal/fail.h>
 
-#include <numeric>
+#include <ranges>
 
 namespace stoker {
 namespace {
@@ -63,6 +63,19 @@ struct CsvFile {
     }
   }
 
+  /// A last row that starts with the word Total, which no other row does, is a spreadsheet's sum.
+  bool ends_in_total() const {
+    const auto last = rows() - 1;
+    const auto first = std::ranges::find_if(
+        columns, [&](const NameList& cells) { return last > 1 && !cells[last].empty(); });
+    if (first == columns.end()) return false;
+    const std::string word = column_key((*first)[last]);
+    if (word != "total" && word != "total:" && word != "totals" && word != "grandtotal")
+      return false;
+    return std::ranges::none_of(std::views::iota(std::int64_t{0}, last),
+                                [&](auto row) { return (*first)[row] == (*first)[last]; });
+  }
+
   static CsvFile read(const Blob& blob, const OpenOptions& options) {
     std::string text = decoded_text(blob.whole(), options.table.encoding, blob.name());
     if (text.ends_with('\x1a')) text.pop_back();  // How DOS ends a file.
@@ -70,6 +83,15 @@ struct CsvFile {
     CsvFile file{blob.name(), CsvLayout::of(text, blob.name(), options)};
     file.split(std::string_view(text).substr(file.layout.body));
     file.drop_blank_columns();
+    const auto& gone = file.passed_over;
+    if (!gone.empty() && gone[0] < file.rows()) {
+      options.tell(fmt::format("{}: left out blank rows and repeated headers, such as row {}",
+                               file.origin, file.layout.first_row + gone[0]));
+    }
+    if (file.ends_in_total()) {
+      options.tell(file.place(file.rows() - 1) + ": left out, as it holds totals");
+      for (NameList& cells : file.columns) cells.pop_back();
+    }
     return file;
   }
 };

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace stoker {
 namespace {
@@ -34,15 +35,15 @@ struct Moments {
 /// What the training rows say of one column.
 class ColumnStudy {
  public:
-  /// `asked` is what the user says it is.
-  ColumnStudy(ColumnMeaning meaning, std::optional<Kind> asked)
+  /// `asked` is what the user says it is, and `text_kind` what its text seems to be.
+  ColumnStudy(ColumnMeaning meaning, std::optional<Kind> asked, Kind text_kind)
       : meaning_(std::move(meaning)), is_asked_(asked.has_value()) {
     const Field& field = meaning_.field();
     const bool has_names = is_string(field.content) || meaning_.has_names();
     encoding_ = {field.name,
                  is_time(field.content) && asked != Kind::Category
                      ? Kind::Time
-                     : asked.value_or(has_names ? Kind::Category : Kind::Number),
+                     : asked.value_or(has_names ? text_kind : Kind::Number),
                  is_string(field.content)};
     if (field.content == Content::List || field.content == Content::Bytes)
       set_aside(field.content == Content::List ? "lists of several lengths" : "bytes");
@@ -171,6 +172,31 @@ class ColumnStudy {
   bool are_whole_ = true;
 };
 
+/// Formats with types often hold numbers and dates as text. A stray word among those is then an
+/// error.
+Kind kind_of_text(const Dataset& table, std::size_t field) {
+  constexpr std::size_t least_distinct = 10;
+  std::int64_t values = 0;
+  std::int64_t numbers = 0;
+  std::int64_t times = 0;
+  std::set<std::string> distinct;
+  scan_cells(
+      table, {field},
+      [&](auto, auto, const CellValue& value) {
+        if (means_missing(value.text)) return;
+        ++values;
+        const auto number = read_number(value.text);
+        numbers += number && !number->is_code ? 1 : 0;
+        times += read_time(value.text, true) || read_time(value.text, false) ? 1 : 0;
+        if (distinct.size() < least_distinct) distinct.emplace(value.text);
+      },
+      1000);
+  if (distinct.size() < least_distinct) return Kind::Category;
+  return 20 * numbers >= 19 * values ? Kind::Number
+         : 20 * times >= 19 * values ? Kind::Time
+                                     : Kind::Category;
+}
+
 std::vector<ColumnStudy> plan_studies(const Dataset& table, std::size_t target,
                                       const EncodingOptions& options) {
   const auto names = names_of(table.fields());
@@ -184,7 +210,10 @@ std::vector<ColumnStudy> plan_studies(const Dataset& table, std::size_t target,
   std::vector<ColumnStudy> studies;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (i == target) continue;
-    ColumnStudy& study = studies.emplace_back(ColumnMeaning(table, names[i]), asked[i]);
+    const bool may_spell =
+        table.fields()[i].content == Content::Text && !match_column(options.text, names[i]);
+    ColumnStudy& study = studies.emplace_back(ColumnMeaning(table, names[i]), asked[i],
+                                              may_spell ? kind_of_text(table, i) : Kind::Category);
     if (i == group) study.set_aside("it names the groups");
   }
   return studies;

@@ -1,3 +1,4 @@
+#include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/tables/columns.h>
 #include <stoker/dataset/tables/meaning.h>
 #include <stoker/dataset/tables/spelling.h>
@@ -43,16 +44,24 @@ double ColumnMeaning::quantity(const CellValue& value, bool is_time) const {
     return static_cast<double>(*time) / 1e6;
   if (const auto number = read_number(value.text); number && !is_time)
     return std::isfinite(number->value) ? number->value : NAN;
-  fail("the column '{}' has '{}', which is no {}; mend it, or give --missing with that word",
-       field_.name, value.text.substr(0, 60), is_time ? "date such as 2024-01-31" : "number");
+  fail(
+      "the column '{}' has '{}', which is no {}; mend it, give --missing with that word, or train "
+      "with --categorical or --drop",
+      field_.name, value.text.substr(0, 60), is_time ? "date such as 2024-01-31" : "number");
 }
 
 CategoryIndex::CategoryIndex(const std::vector<std::string>& known) {
   for (const auto& name : known) numbers_.emplace(name, numbers_.size());
+  for (const auto& [name, number] : numbers_) {
+    const auto [place, is_new] = by_lower_case_.emplace(lower_case(name), number);
+    if (!is_new) place->second = -1;
+  }
 }
 
 std::int64_t CategoryIndex::find(const std::string& category) const {
   if (const auto found = numbers_.find(category); found != numbers_.end()) return found->second;
+  if (const auto found = by_lower_case_.find(lower_case(category)); found != by_lower_case_.end())
+    return found->second;
   const auto truth = read_truth(category);
   const auto number =
       truth ? std::optional(SpelledNumber{*truth ? 1.0 : 0.0}) : read_number(category);

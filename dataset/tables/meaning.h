@@ -30,8 +30,8 @@ class ColumnMeaning {
   std::vector<std::string> names_;
 };
 
-/// Finds a category among known ones. A truth is also known by its number, and a number by any
-/// spelling.
+/// Finds a category among known ones, also in another case if that leaves no doubt. A truth is also
+/// known by its number, and a number by any spelling.
 class CategoryIndex {
  public:
   explicit CategoryIndex(const std::vector<std::string>& known);
@@ -40,6 +40,7 @@ class CategoryIndex {
 
  private:
   std::unordered_map<std::string, std::int64_t> numbers_;
+  std::unordered_map<std::string, std::int64_t> by_lower_case_;
 };
 
 }  // namespace stoker

@@ -1,10 +1,12 @@
 #include <stoker/dataset/codecs/decoder.h>
 #include <stoker/dataset/formats/classes.h>
+#include <stoker/dataset/formats/formats.h>
 #include <stoker/dataset/formats/image_source.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/storage/location.h>
 #include <stoker/dataset/storage/patience.h>
 #include <stoker/dataset/tables/columns.h>
+#include <stoker/dataset/tables/gaps.h>
 #include <stoker/dataset/tables/roles.h>
 #include <stoker/dataset/tables/values.h>
 #include <stoker/device/internal/fail.h>
@@ -102,7 +104,7 @@ class RoleSource final : public Source {
         if (role.use != Use::Class) return outer_.put(field, first_row_ + row, value);
         const DType dtype = source_.stored_.fields()[column].dtype;
         const double number = number_at(value, dtype);
-        if (std::isnan(number)) fail("it has no label");
+        if (std::isnan(number)) return put_class(field, row, -1);
         put_class(field, row,
                   source_.counts_classes_ ? static_cast<std::int64_t>(number)
                                           : source_.classes_.of(number_name(number, dtype), "it"));
@@ -119,7 +121,7 @@ class RoleSource final : public Source {
       for_each_role(column, [&](std::size_t field, const Role& role) {
         if (role.use == Use::AsItIs)
           return outer_.put_string(field, first_row_ + row, role.field, value);
-        if (role.use == Use::Class && value.empty()) fail("it has no label");
+        if (role.use == Use::Class && value.empty()) return put_class(field, row, -1);
         if (role.use == Use::Class)
           return put_class(field, row, source_.classes_.of(std::string(value), "it"));
         const std::string file = role.use == Use::FilePath || value.empty()
@@ -244,15 +246,16 @@ class Casting {
   bool finds_folder(Role& role, const std::vector<std::string>& paths) const {
     const std::string table = file_name_of(opening_.files.location(0));
     const std::string stem = table.substr(0, table.find('.'));
-    for (const auto& folder : {std::string(), stem + '/', stem + "_images/", std::string("images/"),
-                               role.field.name + "s/"}) {
+    for (const auto& folder :
+         {std::string(), stem + '/', stem + "_images/", std::string("images/"),
+          split_within(stem) + '/', split_within(stem) + "_images/", role.field.name + "s/"}) {
       for (const auto& path : paths) {
         if (path.find("://") != std::string::npos ||
             (path.starts_with('/') && is_remote(opening_.files.location(0))))
           return false;
+        if (folder == "/") break;
         role.folder = folder;
-        if (opening_.files.storage->open_if_there(location_in(opening_, folder + path)))
-          return true;
+        if (opening_.files.storage->has(location_in(opening_, folder + path))) return true;
       }
     }
     role.folder.clear();
@@ -387,7 +390,7 @@ std::string file_named_in(const Opening& opening, std::string_view path) {
 
 Dataset with_roles(const Dataset& stored, const Opening& opening) {
   if (stored.size() == 0) fail("{} has no rows", opening.name());
-  return Casting(stored, opening).run();
+  return Casting(with_gaps(stored, opening.options.table.missing), opening).run();
 }
 
 }  // namespace stoker

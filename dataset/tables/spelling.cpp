@@ -30,8 +30,10 @@ bool take_suffix(std::string_view& text, std::initializer_list<std::string_view>
 /// As a program writes it.
 std::optional<SpelledNumber> read_plain(std::string_view text) {
   std::int64_t whole = 0;
-  const auto as_whole = std::from_chars(text.begin(), text.end(), whole);
-  if (as_whole.ptr == text.end() && as_whole.ec == std::errc()) {
+  const bool may_be_whole = std::ranges::find(text, '.') == text.end();
+  const auto as_whole =
+      may_be_whole ? std::from_chars(text.begin(), text.end(), whole) : std::from_chars_result{};
+  if (may_be_whole && as_whole.ptr == text.end() && as_whole.ec == std::errc()) {
     return SpelledNumber{static_cast<double>(whole), whole, text.size() > 2 && text[0] == '0'};
   }
   double value = 0;

@@ -1,4 +1,5 @@
 #include <stoker/dataset/internal/digest.h>
+#include <stoker/dataset/internal/gather.h>
 #include <stoker/dataset/internal/sampling.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/tables/columns.h>
@@ -32,11 +33,16 @@ class TypedTable final : public Source {
     for (std::size_t field = 0; field < columns_.size(); ++field) {
       if (!sink.wants(field)) continue;
       const auto& [kind, values, strings] = columns_[field];
-      for (std::size_t row = 0; row < indices.size(); ++row) {
-        values.empty()
-            ? sink.put_string(field, row, kind, strings[indices[row]])
-            : sink.put(field, row, reinterpret_cast<const std::byte*>(&values[indices[row]]));
+      if (!values.empty()) {
+        put_rows(sink, field, values.data(), sizeof(std::int64_t), indices);
+        continue;
       }
+      // In steps, so that the misses of the cache overlap.
+      std::vector<std::string_view> texts(indices.size());
+      for (std::size_t row = 0; row < indices.size(); ++row)
+        __builtin_prefetch((texts[row] = strings[indices[row]]).data());
+      for (std::size_t row = 0; row < indices.size(); ++row)
+        sink.put_string(field, row, kind, texts[row]);
     }
   }
 
@@ -77,9 +83,14 @@ class ColumnTyper {
   Marks marks() const {
     Marks marks;
     const std::string_view all = column_.cells.characters();
-    if (is_settled() || all.find_first_of(".,") == std::string_view::npos) return marks;
+    if (is_settled() ||
+        (all.find('.') == std::string_view::npos && all.find(',') == std::string_view::npos))
+      return marks;
+    constexpr std::int64_t convincing = 100;
+    const bool has_commas = all.find(',') != std::string_view::npos;
     std::int64_t words = 0;
     for (std::int64_t row = 0; row < rows_ && 2 * words <= rows_; ++row) {
+      if (!has_commas && marks.only_point >= convincing) return {.only_point = rows_};
       const auto text = cell(row);
       const bool has_comma = text.find(',') != std::string_view::npos;
       const bool has_point = text.find('.') != std::string_view::npos;
@@ -111,6 +122,7 @@ class ColumnTyper {
   }
 
   std::string notice;
+  std::string date_order;  // If its cells show one.
 
  private:
   bool is_settled() const { return column_.known == Known::Text || column_.known == Known::Bytes; }
@@ -128,6 +140,7 @@ class ColumnTyper {
 
   char decimal_mark(const Marks& own, const Marks& all) const {
     if (options_.decimal != 0) return options_.decimal;
+    if (options_.usual.has_decimal_commas && all.only_point + all.only_comma == 0) return ',';
     const Marks& witness = own.only_point + own.only_comma > 0 ? own : all;
     const bool has_commas = witness.only_comma > witness.only_point;
     // These would have to be thousands, and these fractions.
@@ -236,13 +249,18 @@ class ColumnTyper {
       auto other = attempt(false);
       const auto differs =
           std::ranges::mismatch(chosen.second, other.second).in1 - chosen.second.begin();
-      if (other.first.read == chosen.first.read && differs < rows_) {
+      const bool is_open = other.first.read == chosen.first.read;
+      if (differs < rows_)
+        date_order = is_open                                ? options_.usual.date_order
+                     : other.first.read > chosen.first.read ? "mdy"
+                                                            : "dmy";
+      if (differs < rows_ && date_order.empty()) {
         fail(
             "{} may start with the day or with the month; give --date-order dmy or --date-order "
             "mdy",
             at(differs));
       }
-      if (other.first.read > chosen.first.read) chosen = std::move(other);
+      if (date_order == "mdy") chosen = std::move(other);
     }
     if (!accepts(chosen.first, "date")) return std::nullopt;
     return TypedColumn{{column_.name, DType::Int64, {}, Content::Microseconds},
@@ -323,7 +341,9 @@ Dataset typed_table(CellTable table, const OpenOptions& options) {
     all.only_point += own.only_point;
     all.only_comma += own.only_comma;
   }
-  Schema schema{table.columns[0].cells.size()};
+  Schema schema{.size = table.columns[0].cells.size(),
+                .spelling = {spelling.decimal == ',' || all.only_comma > all.only_point,
+                             spelling.date_order}};
   std::vector<TypedColumn> columns(typers.size());
   for_each_in_parallel(std::ssize(typers), [&](std::int64_t i) {
     columns[i] = typers[i].type(marks[i], all);
@@ -331,6 +351,7 @@ Dataset typed_table(CellTable table, const OpenOptions& options) {
   });
   for (std::size_t i = 0; i < columns.size(); ++i) {
     schema.fields.push_back(columns[i].field);
+    if (!typers[i].date_order.empty()) schema.spelling.date_order = typers[i].date_order;
     if (!typers[i].notice.empty()) options.tell(typers[i].notice);
   }
   return Dataset(std::make_shared<TypedTable>(std::move(schema), std::move(columns)));

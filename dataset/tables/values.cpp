@@ -83,6 +83,16 @@ double number_at(const std::byte* element, DType dtype) {
   });
 }
 
+double widened(const std::byte* element, DType dtype) {
+  const double number = number_at(element, dtype);
+  if (dtype == DType::Int64 && std::abs(number) >= 0x1p53) {
+    fail(
+        "it has an integer that its field, a float64 for the sake of gaps, cannot hold; leave that "
+        "column out");
+  }
+  return number;
+}
+
 void copy_missing(std::byte* target, DType dtype, Content content) {
   if (!is_floating(dtype) && !is_time(content)) fail("it is null");
   visit_dtype(dtype, [&]<class T>(T) {

@@ -30,6 +30,9 @@ std::string values_fingerprint(const Dataset& dataset);
 /// An element at any alignment.
 double number_at(const std::byte* element, DType dtype);
 
+/// The same, but it throws for an int64 that a float64 would round.
+double widened(const std::byte* element, DType dtype);
+
 /// Writes what stands for a missing number or time. Throws if the type has no such value.
 void copy_missing(std::byte* target, DType dtype, Content content);
 

@@ -70,6 +70,7 @@ VARIANTS = {
     "spaced header": " name , weight,\u00a0count,seen ,ok\n" + BODY,
     "spaced numbers": table(" {} ".format),
     "trailing delimiters": table(lineterminator=",,\n"),
+    "totals": CLEAN + "Total,1236.375,11996,,\n",
     "header again": CLEAN + FIRST_LINE + "\n",
     "iso": table(time="%Y-%m-%dT%H:%M:%S.000Z"),
     "american": table(time="%m/%d/%Y %I:%M %p"),

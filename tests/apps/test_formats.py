@@ -1,5 +1,7 @@
 """What holds for every format."""
 
+import os
+
 import numpy as np
 import pytest
 from formats import EXTENSIONS, columns_of, packed, write_numbers
@@ -113,3 +115,37 @@ def test_damage_never_crashes(extension, tmp_path):
 
 def test_a_huge_brace_range_is_refused(stoker):
     assert "more than a million" in stoker.error("inspect", "a{0..9999}{0..9999}.tar")
+
+
+def test_a_pattern_that_matches_notes_too(stoker, tmp_path):
+    write_numbers(tmp_path / "set/a.parquet", 0, 9)
+    (tmp_path / "set/README.md").write_text("notes")
+    assert stoker.json("inspect", "set/*")["samples"] == 9
+    assert "found no data" in stoker.error("inspect", "set/R*")
+
+
+def test_names_that_are_no_splits(stoker, tmp_path):
+    for name in ("lab/blood_test_jan.csv", "lab/blood_mar.csv", "hub/train-0-of-1.parquet"):
+        write_numbers(tmp_path / name, 0, 9)
+    assert stoker.json("inspect", "lab")["samples"] == 18
+    write_numbers(tmp_path / "hub/unsupervised-0-of-1.parquet", 0, 5)
+    assert "in no split: 1" in stoker.run("inspect", "hub")[1]
+
+
+@every_format
+def test_values_that_stand_for_none(extension, stoker, tmp_path):
+    write_numbers(tmp_path / f"data.{extension}", -4, 3)
+    arrays = load(stoker, f"data.{extension}", "--missing=-1,-3")
+    assert np.array_equal(arrays["a"], [-4, np.nan, -2], equal_nan=True)
+    assert np.array_equal(arrays["b"], [np.nan, -0.75, -0.5], equal_nan=True)
+
+
+@pytest.mark.parametrize("extension", ["npy", "safetensors", "tfrecord", "tar"])
+def test_a_file_replaced_while_it_is_read(extension, tmp_path):
+    path = tmp_path / f"data.{extension}"
+    write_numbers(path, 0, 9)
+    os.utime(path, (1, 1))
+    data = sk.open(path)
+    write_numbers(path, 9, 9)
+    with pytest.raises(sk.SampleError, match="was changed while read"):
+        data[1]

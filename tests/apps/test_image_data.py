@@ -242,7 +242,6 @@ def test_webdatasets_own_sample(stoker):
         planes(Image.open(io.BytesIO(members[f"{key}.png"])).convert("RGB")) for key in keys
     ]
     assert np.array_equal(arrays["image"], expected)
-    assert "holds no images" in stoker.error("inspect", SHARED / "webdataset/mpdata.tar")
 
 
 def test_the_grid_shows_the_batch_with_its_normalisation_undone(stoker, tmp_path):

@@ -138,7 +138,7 @@ def test_arrow_columns_give_pyarrows_values(seed):
             "flag": numbers > 50,
             "gaps": pa.array(numbers / 2, mask=gaps),
             "coded": pa.array(numbers).dictionary_encode(),
-            "time": pa.array(numbers, pa.timestamp("ms")),
+            "time": pa.array(numbers, pa.timestamp("us")),
             "fixed": pa.array(grids, pa.list_(pa.list_(pa.float32(), 3), 2)),
             "nested": pa.array(grids, pa.large_list(pa.list_(pa.int32()))),
             "bits": pa.array((np.array(grids)[:, 0] > 50).tolist()),
@@ -155,7 +155,7 @@ def test_arrow_columns_give_pyarrows_values(seed):
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_tables_with_text_lists_and_images(library, tmp_path, capsys):
+def test_tables_with_text_lists_and_images(library, tmp_path):
     images = [scene(9, 9, i) for i in range(3)]
     paths = [str(save(image, tmp_path / f"{i}.png")) for i, image in enumerate(images)]
     species = ["a name that is over twelve bytes", "cat", "a name that is over twelve bytes"]
@@ -163,8 +163,8 @@ def test_tables_with_text_lists_and_images(library, tmp_path, capsys):
         {"png": [*map(encoded, images)], "path": paths, "kind": species, "ids": [[1], [2, 3], []]}
     )
     data = sk.from_arrow(table)
-    assert [field.name for field in data.fields] == ["image", "ids"]
-    assert "cannot hold: path, kind" in capsys.readouterr().err
+    assert [field.name for field in data.fields] == ["image", "path", "kind", "ids"]
+    assert sk.DataLoader(data).peek()["kind"] == species
     assert sk.DataLoader(data, sequences=sk.Sequences()).peek()["ids"].tolist() == [
         [1, 0],
         [2, 3],
@@ -175,10 +175,8 @@ def test_tables_with_text_lists_and_images(library, tmp_path, capsys):
         batch = sk.DataLoader(data).peek()
         assert [data.classes[label] for label in batch["label"]] == species
         assert np.array_equal(batch["image"], [*map(planes, images)])
-    with pytest.raises(sk.Error, match="cannot hold the column 'kind'"):
-        sk.from_arrow(table, ["kind"])
-    with pytest.raises(sk.Error, match="no column 'Kind'; it has: png, path"):
-        sk.from_arrow(table, ["Kind"])
+    with pytest.raises(sk.Error, match="no column 'kin'; it has: png, path"):
+        sk.from_arrow(table, ["kin"])
 
 
 def test_pandas_indices_categories_and_nulls():
@@ -187,9 +185,7 @@ def test_pandas_indices_categories_and_nulls():
     )
     data = sk.from_arrow(table.iloc[[3, 0, 1]])
     assert (data.classes, data[1]) == (["a", "b", "c"], {"x": 1, "label": 1})
-    with pytest.raises(sk.SampleError, match="sample 2: in the column 'x', it is null"):
-        sk.DataLoader(data).peek()
-    assert column(sk.DataLoader(data, on_error="skip"), "x") == [4, 1]
+    assert np.array_equal(column(sk.DataLoader(data), "x"), [4, 1, np.nan], equal_nan=True)
     with pytest.raises(sk.Error, match="fingerprint"):
         other = sk.DataLoader(table.iloc[[0, 3, 1]])
         other.load_state_dict(sk.DataLoader(data).state_dict())

@@ -193,3 +193,18 @@ def test_folders_of_text_by_class(stoker, tmp_path):
     assert "neg/0.txt): it is not UTF-8" in stoker.error("bench", "reviews/test")
     arrays = load(stoker, "reviews", "--split", "test", "--encoding", "latin1")
     assert arrays["text"].tolist() == ["café", ""]
+
+
+def test_tfrecords_as_a_stream(tmp_path):
+    for shard in range(3):
+        write_examples(tmp_path / f"{shard}.tfrecord", [{"n": 5 * shard + i} for i in range(5)])
+    assert column(sk.DataLoader(sk.open_stream(tmp_path)), "n") == list(range(15))
+    (tmp_path / "2.tfrecord").write_bytes((tmp_path / "2.tfrecord").read_bytes()[:-1])
+    with pytest.raises(sk.Error, match="cut short in the record at byte"):
+        list(sk.DataLoader(sk.open_stream(tmp_path)))
+
+
+def test_an_integer_is_never_rounded(tmp_path):
+    write_examples(tmp_path / "a.tfrecord", [{"a": 1}, {"a": 1, "hash": 2**53 + 1}])
+    with pytest.raises(sk.SampleError, match="cannot hold"):
+        sk.open(tmp_path / "a.tfrecord")[1]

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import tarfile
 import time
 
 import numpy as np
@@ -172,12 +173,12 @@ def test_tls_is_verified(web, big, stoker):
 
 
 def test_credentials_reach_no_output_run_or_cache(web, stoker, tmp_path):
-    write_numbers(web.files / "a.csv", 0, 50)
+    write_numbers(web.files / "a b.csv", 0, 50)
     (web.files / "bad.csv").write_text("x\n1\n2\n3\nfour\n")
     private = web.url.replace("//", "//ann:hush-hush@") + "/private/{}"
     said = ""
     for pattern in (private, web.url + "/signed/{}?token=hush-hush"):
-        url = pattern.format("a.csv")
+        url = pattern.format("a b.csv")
         said += "".join(stoker.run("train", url, "--target", "b", "--epochs", 1, "--json"))
         said += stoker.error("train", url, "--target", "c") + stoker.error("eval", url, url)
         said += stoker.error("inspect", url, "--split", "test")
@@ -250,3 +251,27 @@ def test_a_remote_table_names_only_files_beside_it(web, stoker, tmp_path):
     for path in (tmp_path / "local/0.png", "../set/a b/1.png"):
         (web.files / "set/bad.csv").write_text(f"file,label\na b/0.png,x\n{path},y\n")
         assert "is outside the folder" in stoker.error("bench", f"{web.url}/set/bad.csv")
+
+
+def test_a_redirection_is_followed_once(web, big, stoker):
+    assert np.array_equal(load(stoker, f"{web.url}/moved/big.npy")["array"], big)
+    assert [status for status, *_ in web.take_log()].count(302) == 1
+
+
+def test_a_shard_edited_since_its_index_was_written(web, stoker, tmp_path):
+    write_classes(tmp_path / "photos", {"a": 20, "b": 20})
+    stoker.run("convert", "photos", web.files / "set.tar", "--no-shuffle")
+    with tarfile.open(web.files / "set.tar") as tar:
+        last = tar.getmembers()[-1]
+    with (web.files / "set.tar").open("r+b") as file:
+        file.seek(last.offset_data)
+        file.write(b"0")
+    assert "changed since its .index" in stoker.error("bench", f"{web.url}/set.tar")
+
+
+def test_the_cache_may_be_deleted_at_any_time(web, big, tmp_path):
+    data = sk.open(f"{web.url}/big.npy", disk_cache_dir=tmp_path / "own")
+    shutil.rmtree(tmp_path / "own")
+    web.take_log()
+    assert [data[i]["array"][0] for i in range(2000, 2020)] == big[2000:2020, 0].tolist()
+    assert len(web.take_log()) <= 2

@@ -223,3 +223,17 @@ def test_splits_keep_the_training_classes(listed, tmp_path):
     write_list(tmp_path / "set/val.csv", "file,label", listed[-1:])
     data = sk.open(tmp_path / "set", "val", format="csv")
     assert (data.classes, data[0]["label"]) == (["cat", "dog"], 1)
+
+
+def test_images_with_no_label_are_left_out_of_training(listed, stoker, tmp_path):
+    write_list(tmp_path / "set/all.csv", "file,label", [(listed[0][0], ""), *listed[1:]])
+    assert "images with no label: 1 of 40" in stoker.run("train", "set/all.csv", "--epochs", 1)[1]
+
+
+def test_files_that_number_their_classes_differently(stoker, tmp_path):
+    for i, names in enumerate((["neg", "pos"], ["pos", "neg"])):
+        info = json.dumps({"info": {"features": {"label": {"names": names}}}})
+        pq.write_table(
+            pa.table({"label": [0]}, metadata={"huggingface": info}), tmp_path / f"{i}.pq"
+        )
+    assert "number their classes differently" in stoker.error("inspect", ".")

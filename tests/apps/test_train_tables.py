@@ -87,11 +87,11 @@ def test_another_spelling_trains_the_same_model(frame, train, tmp_path):
 
 def test_predict_matches_by_name_and_bears_the_unseen(frame, train, stoker, tmp_path):
     frame.loc[9, "body size"] = -999
-    train(frame, "--target", "kind", "--drop", "price", "--missing=-999.0", "--epochs", 3)
+    train(frame, "--target", "kind", "--drop", "price", "--missing=-999", "--epochs", 3)
     expected = stoker.json("predict", "run", "data.csv")["predictions"]
     new = frame[["seen", "colour", "body size"]].rename(columns={"body size": "Body_Size"})
     new.assign(extra=["1"] * 399 + ["stray"]).to_csv(tmp_path / "new.csv", index=False)
-    new.replace(-999, np.nan).to_parquet(tmp_path / "new.parquet")
+    new.assign(colour=new["colour"].str.upper()).to_parquet(tmp_path / "new.parquet")
     for name in ("new.csv", "new.parquet"):
         assert stoker.json("predict", "run", name)["predictions"] == expected
     (tmp_path / "odd.csv").write_text("colour,body size,seen\npink,,\n7,1e30,2030-01-01\n")
@@ -161,3 +161,24 @@ def test_a_folder_with_an_unlabelled_test_file(frame, stoker, tmp_path):
 def test_errors(flags, message, frame, stoker, tmp_path):
     frame.to_csv(tmp_path / "data.csv", index=False)
     assert message in stoker.error("train", "data.csv", *flags.split())
+
+
+def test_the_runs_spelling_settles_what_a_new_file_leaves_open(frame, train, stoker, tmp_path):
+    saving = {"sep": "\t", "decimal": ",", "date_format": "%d/%m/%Y"}
+    train(frame[["price", "seen", "kind"]], "--target", "kind", "--epochs", 1, **saving)
+    (tmp_path / "open.csv").write_text("price\tseen\n4.514\t01/02/2024\n")
+    (tmp_path / "plain.csv").write_text("price,seen\n4514.0,2024-02-01\n")
+    assert stoker.json("predict", "run", "open.csv") == stoker.json("predict", "run", "plain.csv")
+
+
+def test_numbers_stored_as_text_are_numbers(frame, stoker, tmp_path):
+    text = frame[["price", "seen", "kind"]].astype(str)
+    text.to_parquet(tmp_path / "a.parquet")
+    flags = ("train", "a.parquet", "--target", "kind", "--epochs", 1)
+    said = stoker.run(*flags)[0]
+    assert "price: a number" in said
+    assert "seen: a time" in said
+    text.loc[7, "price"] = "oops"
+    text.to_parquet(tmp_path / "a.parquet")
+    assert "'price' has 'oops'" in stoker.error(*flags)
+    assert "price: a number" in stoker.run(*flags, "--missing", "oops")[0]

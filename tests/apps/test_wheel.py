@@ -17,6 +17,7 @@ photos = stoker.open("photos")
 loader = stoker.DataLoader(photos, 4, True, transform="random_resized_crop=224,flip,normalize")
 assert [batch["image"].shape for batch in loader] == [(4, 3, 224, 224)] * 2
 loader.load_state_dict(loader.state_dict())
+assert stoker.open("table.csv")[0] == {"a": 1, "b": "x"}
 print(*{line.split()[-1] for line in open("/proc/self/maps") if ".so" in line})
 """
 SYSTEM = (
@@ -38,6 +39,7 @@ SYSTEM = (
 def test_it_does_the_main_job_with_its_own_libraries(route, build, tmp_path):
     for i in range(8):
         save(scene(50, 70, i), tmp_path / "photos" / "ab"[i % 2] / f"{i}.jpg")
+    (tmp_path / "table.csv").write_text("a,b\n1,x\n")
     home = tmp_path / "env"
     call(sys.executable, "-m", "venv", home)
     clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}

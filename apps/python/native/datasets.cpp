@@ -109,10 +109,18 @@ void bind_sources(nb::module_& module) {
                           std::string table, std::string encoding, const std::string& delimiter,
                           std::optional<int> header_row, const std::string& decimal,
                           std::string date_order, Names missing, Names text) {
-        new (self) TableOptions{
-            column_names(columns), std::move(drop),    std::move(label), std::move(table),
-            std::move(encoding),   delimiter[0],       header_row,       decimal[0],
-            std::move(date_order), std::move(missing), std::move(text)};
+        new (self) TableOptions{column_names(columns),
+                                std::move(drop),
+                                std::move(label),
+                                std::move(table),
+                                std::move(encoding),
+                                delimiter[0],
+                                header_row,
+                                decimal[0],
+                                std::move(date_order),
+                                {},
+                                std::move(missing),
+                                std::move(text)};
       });
   nb::class_<OpenOptions>(module, "OpenOptions")
       .def("__init__", [](OpenOptions* self, std::string split, std::string format,

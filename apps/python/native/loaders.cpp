@@ -18,9 +18,11 @@ struct Delivery {
     auto strings = batch.strings.begin();
     const auto add_strings_due = [&] {
       for (; strings != batch.strings.end() && strings->place <= nb::len(fields); ++strings) {
-        nb::list values;
-        for (const auto& value : strings->values)
-          values.append(to_string_object(value, strings->content));
+        const auto values = nb::steal(PyList_New(std::ssize(strings->values)));
+        for (Py_ssize_t i = 0; const auto& value : strings->values) {
+          PyList_SET_ITEM(values.ptr(), i++,
+                          to_string_object(value, strings->content).release().ptr());
+        }
         fields[strings->name.c_str()] = values;
       }
     };

@@ -10,8 +10,9 @@
 /// Between Stoker's types and Arrow's.
 namespace stoker::arrow {
 
-/// Unlike Arrow's default, it starts no thread and gives memory back.
-inline ::arrow::MemoryPool* pool() { return ::arrow::system_memory_pool(); }
+/// With malloc, row groups that one thread reads and another frees would take three times the
+/// memory.
+inline ::arrow::MemoryPool* pool() { return ::arrow::default_memory_pool(); }
 
 void check(const ::arrow::Status& status, const std::string& name);
 

@@ -8,6 +8,7 @@
 #include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
 #include <parquet/metadata.h>
+#include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 
 namespace stoker::arrow {
@@ -68,6 +69,8 @@ class ParquetFile final : public TableFile {
         const auto statistics = chunk->statistics();
         if (statistics && statistics->HasNullCount() && statistics->null_count() > 0)
           has_nulls.at(tops[leaf]) = true;
+        if (const auto sizes = chunk->size_statistics())
+          values += static_cast<double>(sizes->unencoded_byte_array_data_bytes.value_or(0));
         values +=
             static_cast<double>(std::max(chunk->num_values(), group->num_rows())) *
             (chunk->type() == parquet::Type::INT32 || chunk->type() == parquet::Type::FLOAT ? 4

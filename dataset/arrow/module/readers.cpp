@@ -1,4 +1,5 @@
 #include <stoker/dataset/arrow/module/bridge.h>
+#include <stoker/device/resources.h>
 
 #include <arrow/csv/parser.h>
 #include <arrow/io/memory.h>
@@ -66,7 +67,7 @@ class ArrowReaders final : public Readers {
     // Arrow's errors count rows within a block, so a text that fails is read again as one.
     const auto read = [&](std::int64_t block) {
       const ::arrow::json::ReadOptions options{
-          .use_threads = false,
+          .use_threads = thread_budget() > 1 && block <= std::ssize(text),
           .block_size = static_cast<std::int32_t>(
               std::clamp<std::int64_t>(block, 1 << 20, INT32_MAX / 2 + 2))};
       const auto input =
