@@ -102,6 +102,8 @@ Found locate(const std::string& data, OpenOptions options) {
   const std::string shown = without_credentials(data);
   if (std::error_code absent;
       !is_remote(data) && !fs::exists(data, absent) && known == names.end()) {
+    if (data.find_first_of("*?[") != std::string::npos)
+      fail("{}: no such file in a known format", data);
     fail("{}: no such file or folder, and not one of the known names ({})", shown,
          listed(names, [](const KnownDataset& k) { return k.name; }));
   }

@@ -29,6 +29,11 @@ stoker_add_tests(conformance conformance)
 add_test(NAME custom_trainer COMMAND custom_trainer)
 add_test(NAME two_devices COMMAND two_devices)
 
+# scripts/fuzz links and runs these.
+add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+stoker_configure(fuzz_targets)
+target_link_libraries(fuzz_targets PRIVATE stoker::loader)
+
 # The kernels that a CPU without AVX-512 gets.
 add_test(NAME conformance_avx2 COMMAND conformance_tests)
 set_tests_properties(conformance_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)

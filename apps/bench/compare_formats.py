@@ -20,7 +20,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import safetensors.numpy
-
 from compare import PEER_ENVIRONMENT
 
 SHARDS = 8

@@ -5,6 +5,7 @@
 #include <stoker/dataset/split.h>
 #include <stoker/dataset/survey.h>
 #include <stoker/dataset/tables/columns.h>
+#include <stoker/dataset/tables/values.h>
 #include <stoker/device/internal/fail.h>
 
 #include "digest.h"
@@ -89,7 +90,12 @@ class Preparation {
     }
     const TrainingData data{
         run_.table.value().apply(rows)};  // NOLINT(bugprone-unchecked-optional-access)
-    return split ? with_other(data, *split) : with_held_out(data, data.training, parts);
+    TrainingData whole =
+        split ? with_other(data, *split) : with_held_out(data, data.training, parts);
+    // A value that cannot be encoded should not wait for the end of an epoch.
+    if (whole.validation && settings_.loader.on_error == OnError::Raise)
+      scan_cells(*whole.validation, {0}, [](auto&&...) {}, 100'000);
+    return whole;
   }
 
   /// Its first samples stand for it, in choosing the transforms.

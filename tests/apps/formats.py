@@ -68,7 +68,18 @@ def write_database(path, script, rows=()):
             database.execute(statement, values)
 
 
-EXTENSIONS = "csv jsonl parquet arrow sqlite npy npz safetensors tfrecord tar".split()
+EXTENSIONS = [
+    "csv",
+    "jsonl",
+    "parquet",
+    "arrow",
+    "sqlite",
+    "npy",
+    "npz",
+    "safetensors",
+    "tfrecord",
+    "tar",
+]
 
 
 def write_numbers(path, first, count):

@@ -52,7 +52,8 @@ class Nginx:
         subprocess.run(f"{make} {names}".split(), cwd=folder, check=True, capture_output=True)
         (folder / "users").write_text("ann:{PLAIN}hush-hush\n")
         temporary = "".join(
-            f"{kind}_temp_path {folder};" for kind in "client_body proxy fastcgi uwsgi scgi".split()
+            f"{kind}_temp_path {folder};"
+            for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         )
         (folder / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid pid; error_log errors; events {{}}

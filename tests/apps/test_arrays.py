@@ -15,7 +15,7 @@ from python_package import sk
 @pytest.mark.parametrize("seed", range(48))
 def test_any_layout_gives_numpys_values(seed, stoker, tmp_path):
     random = np.random.default_rng(seed)
-    code = "b1 u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8".split()[seed % 12]
+    code = ["b1", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"][seed % 12]
     shape = random.integers(1, 6, random.integers(1, 5))
     array = random.integers(0, 100, shape).astype(random.choice(["<", ">"]) + code)
     array = np.asarray(array, order=random.choice(["C", "F"]))

@@ -78,12 +78,14 @@ def test_a_set_of_shards_is_shuffled_repeatable_and_whole(stoker, tmp_path):
         "convert", "data", "out/cifar.tar", "--shard-size", "20k", "--workers", 3, "--overwrite"
     )
     assert [(tmp_path / file).read_bytes() for file in files] == first
-    (tmp_path / files[1]).unlink()
+    (tmp_path / files[1]).rename(tmp_path / "aside")
     assert files[1] + " is missing" in stoker.error("inspect", "out")
+    (tmp_path / "aside").rename(tmp_path / files[1])
     stoker.run("convert", "data", "out/cifar.tar", "--overwrite")
     assert sorted(file.name for file in (tmp_path / "out").iterdir()) == [
         "cifar.stoker.json",
         "cifar.tar",
+        "cifar.tar.index",
     ]
 
 

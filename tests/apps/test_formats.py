@@ -121,7 +121,7 @@ def test_a_pattern_that_matches_notes_too(stoker, tmp_path):
     write_numbers(tmp_path / "set/a.parquet", 0, 9)
     (tmp_path / "set/README.md").write_text("notes")
     assert stoker.json("inspect", "set/*")["samples"] == 9
-    assert "found no data" in stoker.error("inspect", "set/R*")
+    assert "no such file in a known format" in stoker.error("inspect", "set/R*")
 
 
 def test_names_that_are_no_splits(stoker, tmp_path):

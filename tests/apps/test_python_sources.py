@@ -53,8 +53,9 @@ def test_batches_have_the_form_of_the_samples():
     point = namedtuple("Point", "a b")
     batch = first([point(0.5, True)] * 2)
     assert (batch.a.dtype, batch.b.dtype) == (np.float32, bool)
-    with pytest.raises(sk.Error, match="'name' holds str"):
-        first([{"name": "a"}])
+    assert first([{"name": "é", "raw": b"\0"}] * 2) == {"name": ["é"] * 2, "raw": [b"\0"] * 2}
+    with pytest.raises(sk.Error, match="'name' holds dict"):
+        first([{"name": {}}])
     with pytest.raises(sk.SampleError, match="sample 1"):
         first([np.zeros(2), np.zeros(3)])
     with pytest.raises(TypeError, match="no dataset"):
@@ -250,8 +251,7 @@ def test_a_second_picture_follows_the_first_or_asks_for_its_name():
         assert images.shape == (1, channels, 4, 6) and np.array_equal(masks[0], mask[:, ::-1])
     with pytest.raises(sk.Error, match="two pictures; name them"):
         sk.DataLoader([(image, image)])
-    with pytest.raises(sk.Error, match="'input' holds str"):
-        sk.DataLoader([("some text", 1)])
+    assert sk.DataLoader([("some text", 1)]).peek() == (["some text"], 1)
 
 
 def test_rarer_arrow_columns():
@@ -266,12 +266,16 @@ def test_rarer_arrow_columns():
         }
     )
     batch = sk.DataLoader(table, sequences=sk.Sequences("pairs")).peek()
-    assert list(batch) == ["tensor", "pairs", "pairs_lengths", "pairs_mask"]
+    assert list(batch) == ["tensor", "nulls", "pairs", "pairs_lengths", "pairs_mask"]
     assert np.array_equal(batch["tensor"], tensors)
     assert batch["pairs"].tolist() == [[[0, 0]], [[1, 2]]]
     labels = pa.array(["b", None, "a"]).dictionary_encode(null_encoding="encode")
-    assert column(sk.DataLoader(pa.table({"label": labels}), on_error="skip"), "label") == [1, 0]
-    with pytest.raises(sk.SampleError, match="whole row is null"):
+    assert sk.from_arrow(pa.table({"kind": labels}), {"label": "kind"}).labels().tolist() == [
+        1,
+        -1,
+        0,
+    ]
+    with pytest.raises(sk.Error, match="null as a whole"):
         sk.from_arrow(pa.chunked_array([[{"a": 1}, None]]))[1]
     frame = pd.DataFrame({"label": pd.Categorical(["a", "z"], categories=["z", "q", "a"])})
     assert sk.from_arrow(frame).labels().tolist() == [2, 0]

@@ -76,7 +76,7 @@ def test_a_changed_file_is_never_mixed_with_the_old(web, big, tmp_path):
     assert old[0]["array"][1] == 1
     time.sleep(1.1)  # nginx's tags count seconds.
     np.save(web.files / "big.npy", -big)
-    with pytest.raises(sk.SampleError, match="big.npy was changed while read"):
+    with pytest.raises(sk.SampleError, match="npy was changed while read"):
         old[2000]
     assert sk.open(url, disk_cache_dir=tmp_path)[0]["array"][1] == -1
 

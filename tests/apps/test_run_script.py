@@ -14,7 +14,7 @@ def machine(tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     tools = tmp_path / "bin"
     tools.mkdir()
-    for name in ("bash", "dirname", "env", "readlink"):
+    for name in ("bash", "dirname", "env", "readlink", "rm"):
         (tools / name).symlink_to(shutil.which(name))
 
     def run(user, missing="libtbb-dev", **scripts):
@@ -40,6 +40,13 @@ def test_root_installs_what_is_missing_and_says_so_first(machine):
     assert status == 0
     assert output.startswith("Installing with apt-get: libtbb-dev\n")
     assert "install -y --no-install-recommends libtbb-dev\n" in output
+
+
+def test_arrow_comes_from_pip_and_the_build_goes_on_without_it(machine):
+    status, output = machine(0, apt_get=APT, python3='echo "python3 $*"; exit 1')
+    assert status == 0
+    assert "build/arrow pyarrow==" in output
+    assert "Parquet and Arrow files cannot be read" in output
 
 
 def test_others_use_sudo(machine):

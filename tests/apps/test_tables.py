@@ -206,7 +206,7 @@ def test_training_on_a_table_of_images(listed, stoker, tmp_path):
     rows = [(path, name, f"p{i // 4}") for i, (path, name) in enumerate(listed)]
     write_list(tmp_path / "set/all.csv", "file,kind,patient", rows)
     assert "--target" in stoker.error("train", "set/all.csv")
-    flags = "--target kind --group-by patient --batch-size 8".split()
+    flags = ["--target", "kind", "--group-by", "patient", "--batch-size", "8"]
     run = stoker.json("train", "set/all.csv", *flags)["run"]
     assert stoker.json("eval", run, "set/all.csv")["samples"] == 8
     write_list(tmp_path / "set/dogs.csv", "file,kind,patient", rows[20:])

@@ -97,7 +97,7 @@ def test_folders_as_nanogpt_and_llm_c_leave_them(stoker, tmp_path):
         ("t.bin", header(range(600)) + bytes(1100), [], "its header says 600 tokens"),
         ("t.bin", header(range(600)) + bytes(1200), ["--token-type", "uint32"], "are uint16"),
         ("t.bin", header(range(600), version=2) + bytes(1200), [], "version 2"),
-        ("t.npy", b"\x93NUMPY" + bytes(2000), ["--token-type", "uint16"], "tofile"),
+        ("t.npy", b"\x93NUMPY" + bytes(2000), ["--token-type", "uint16"], "version 0"),
         ("t.txt", "text".encode("utf-16"), [], "not UTF-8"),
         ("t.txt", b"too short", [], "has 9 tokens, and a window with its last target takes 257"),
         ("t.txt", b"", [], "has 0 tokens"),

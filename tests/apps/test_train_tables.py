@@ -53,7 +53,9 @@ def test_each_decision_is_printed_and_can_be_changed(frame, train):
         "same: set aside: it is constant",
     ]:
         assert line in said
-    _, said = train(frame, *"--target price --numeric id --categorical note --epochs 1".split())
+    _, said = train(
+        frame, *["--target", "price", "--numeric", "id", "--categorical", "note", "--epochs", "1"]
+    )
     assert all(
         text in said for text in ("price: regression", "id: a number", "note: 200 categories")
     )

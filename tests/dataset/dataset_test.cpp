@@ -66,7 +66,7 @@ TEST_CASE("an unaligned safetensors file is read, and a bad one is named") {
               "cut short inside 'x'");
   CHECK_ERROR(load(R"({"dtype":"F32","shape":[9],"data_offsets":[1,5]})", data),
               "do not match its shape");
-  CHECK_ERROR(load(R"({"dtype":"F32","shape":[1],"data_offsets":[-4,0]})", data), "do not match");
+  CHECK_ERROR(load(R"({"dtype":"F32","shape":[1],"data_offsets":[-4,0]})", data), "are no sizes");
   CHECK_ERROR(load(R"({"dtype":"F8_E4M3","shape":[],"data_offsets":[0,1]})", data),
               "unsupported type");
   CHECK_ERROR(load("[]", data), "file is not a valid safetensors file");

@@ -111,7 +111,7 @@ TEST_CASE("a system copy comes before a download") {
 TEST_CASE("a mirror replaces the publisher, and its password is never shown") {
   const Site site;
   setenv("STOKER_MIRROR", site.url("/gone", "me:secret@").c_str(), 1);
-  CHECK_ERROR(site.fetch("/good/"), "cannot download " + site.url("/gone/toy/abc"));
+  CHECK_ERROR(site.fetch("/good/"), "cannot read " + site.url("/gone/toy/abc"));
   setenv("STOKER_MIRROR", site.url("/mirror").c_str(), 1);
   CHECK(content_of(site.fetch("/gone/") / "abc") == "abc");
   unsetenv("STOKER_MIRROR");

@@ -113,7 +113,7 @@ TEST_CASE("a missing file or split is named") {
   CHECK_ERROR(open(folder.path(), {.split = "val"}), "has no split 'val'; it has: train, test");
   CHECK_ERROR(open(labels), "holds labels");
   CHECK_ERROR(open(folder.path(), {.format = "cifar"}), "no data in the format cifar");
-  CHECK_ERROR(open(folder.path(), {.format = "csv"}), "unknown format 'csv'");
+  CHECK_ERROR(open(folder.path(), {.format = "xls"}), "unknown format 'xls'");
 }
 
 TEST_CASE("a split's folder that lacks its images is no missing split") {

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from . import _native
 from ._dataset import Dataset
@@ -106,7 +106,7 @@ def takes_open_options(
         own = inspect.signature(function)
         parameters = [own.parameters["data"], *inspect.signature(make).parameters.values()]
         call.__dict__["__signature__"] = own.replace(parameters=parameters)
-        return call
+        return cast("Callable[Concatenate[PathLike, P], T]", call)
 
     return decorate
 

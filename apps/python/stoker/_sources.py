@@ -1,6 +1,5 @@
 """Where datasets come from."""
 
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
