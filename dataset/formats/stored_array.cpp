@@ -125,7 +125,7 @@ std::vector<StoredArray> tenbin_arrays(const BlobPtr& blob) {
     const auto [start, bytes] = next_chunk();
     const std::string header = blob->read(start, bytes);
     const auto rank = value_at<std::int64_t>(header, 16);
-    if (rank < 0 || rank + 2 > max_rank || bytes < 24 + 8 * rank)
+    if (rank < 0 || rank >= max_rank - 1 || bytes < 24 + 8 * rank)
       fail("{} has an array of {} axes", blob->name(), rank);
     Shape shape;
     for (int axis = 0; axis < rank; ++axis)

@@ -128,7 +128,8 @@ void decode_example(std::string_view record, const RecordDecoder::Take& take) {
       for (pbf_reader entry = entries.get_message(); entry.next();) {
         if (entry.tag() > 2 || entry.wire_type() != Wire::length_delimited)
           throw protozero::invalid_tag_exception();
-        parts.at(entry.tag() - 1) = entry.get_view();
+        auto& part = parts.at(entry.tag() - 1);
+        part = entry.get_view();
       }
       const std::string_view name(parts[0].data(), parts[0].size());
       feature.clear();
