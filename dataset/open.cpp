@@ -96,7 +96,10 @@ Found locate(const std::string& data, OpenOptions options) {
   }
   const auto& names = known_datasets();
   const auto known = std::ranges::find(names, data, &KnownDataset::name);
-  Found found = find_splits(data, options);
+  // A run is often named after its data, and its weights and metrics would pass for arrays and a
+  // table.
+  const bool is_run = known != names.end() && fs::exists(fs::path(data) / "run.json");
+  Found found = is_run ? Found() : find_splits(data, options);
   if (found.splits.empty() && known != names.end()) found = find_known(*known, options);
   if (!found.splits.empty()) return found;
   const std::string shown = without_credentials(data);

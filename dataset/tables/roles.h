@@ -8,7 +8,4 @@ namespace stoker {
 /// files or of their paths the field `image`, and numbers the classes of `label`.
 Dataset with_roles(const Dataset& stored, const Opening& opening);
 
-/// The content of a file that a table names.
-std::string file_named_in(const Opening& opening, std::string_view path);
-
 }  // namespace stoker

@@ -128,7 +128,7 @@ def test_text_is_utf8_unless_it_is_said(encoding, write, stoker):
     ],
 )
 def test_what_is_ambiguous_names_its_place_and_flag(text, place, flag, expected, write, stoker):
-    message = stoker.error("inspect", write(text))
+    message = stoker.run("inspect", write(text), status=1)[1].splitlines()[-1]
     assert place in message
     assert flag.split()[0] in message
     values = load(stoker, "data.csv", *flag.split())["x"]
