@@ -34,9 +34,14 @@ stoker_configure(stoker_arrow)
 target_link_libraries(stoker_arrow PRIVATE stoker::loader fmt::fmt ${libraries})
 target_link_options(stoker_arrow PRIVATE LINKER:--no-undefined)
 # Nothing in it may bind to another Arrow in the process, such as that of the user's pyarrow.
-set_target_properties(stoker_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON )
+set_target_properties(stoker_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_link_options(stoker_arrow PRIVATE LINKER:-Bsymbolic LINKER:--version-script=${PROJECT_SOURCE_DIR}/dataset/arrow/module/exports.map)
 if(STOKER_PYARROW)
   target_include_directories(stoker_arrow SYSTEM PRIVATE ${STOKER_PYARROW}/include)
-  set_property(TARGET stoker_arrow APPEND PROPERTY INSTALL_RPATH $ORIGIN/stoker ${STOKER_PYARROW})
+    # The libraries lie beside the module, here and once installed, so that it names no build folder.
+  file(CREATE_LINK ${STOKER_PYARROW} ${PROJECT_BINARY_DIR}/stoker-arrow SYMBOLIC)
+  set_property(TARGET stoker_arrow APPEND PROPERTY INSTALL_RPATH $ORIGIN/stoker-arrow)
+  if(SKBUILD)
+    set_property(TARGET stoker_arrow APPEND PROPERTY INSTALL_RPATH ${STOKER_PYARROW})  # For auditwheel.
+  endif()
 endif()

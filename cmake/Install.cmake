@@ -8,7 +8,7 @@ if(TARGET stoker_cli)
 endif()
 if(TARGET stoker_arrow)
   install(TARGETS stoker_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
-  install(FILES ${STOKER_PRIVATE_ARROW} DESTINATION ${CMAKE_INSTALL_LIBDIR}/stoker)
+  install(FILES ${STOKER_PRIVATE_ARROW} DESTINATION ${CMAKE_INSTALL_LIBDIR}/stoker-arrow)
 endif()
 if(TARGET stoker_cuda)
   # Left out of the .deb, since Debian has none of the libraries that it needs.

@@ -89,7 +89,7 @@ Json describe_fields(const Report& report, std::vector<Field> fields, const Json
     if (field.content == Content::List) shape[0] = nullptr;
     const auto gaps = missing[list.size()];
     report.line(fmt::format("{:<9}{}{}", list.empty() ? "Fields" : "", to_string(field),
-                            gaps > 0 ? ", " + grouped(*gaps) + " missing" : ""));
+                            gaps && *gaps > 0 ? ", " + grouped(*gaps) + " missing" : ""));
     list.push_back({{"name", field.name},
                     {"dtype", type_name(field)},
                     {"shape", is_string(field.content) ? Json::array() : shape},

@@ -108,10 +108,13 @@ Field Table::field(std::size_t number) const {
       const auto cell = leaf.cell(group, row);
       has_nulls |= is_list ? cell && cell->has_null_elements() : !cell;
       if (!is_list) continue;
-      const auto length = cell ? cell->length() : 0;
-      if (!first && length > 0) first = cell->shape();
-      if (length == 0 || (!leaf.type->tensor_shape && length != (*first)[0]))
+      if (!cell || cell->length() == 0) {
         field.content = Content::List;
+      } else if (!first) {
+        first = cell->shape();
+      } else if (!leaf.type->tensor_shape && cell->length() != (*first)[0]) {
+        field.content = Content::List;
+      }
     }
   }
   field.shape = first.value_or(field.shape);

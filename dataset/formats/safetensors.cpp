@@ -112,7 +112,7 @@ Record load_safetensors(const std::filesystem::path& path) {
     const Tensor tensor = empty(array.shape, array.type.dtype);
     array.blob->read(array.offset, tensor.bytes());
     if (!array.is_plain(0)) {
-      array.unpack(text_of(tensor.bytes()).data(), 0, values);
+      array.unpack(reinterpret_cast<const char*>(tensor.bytes().data()), 0, values);
       std::ranges::copy(bytes_of(values), tensor.bytes().begin());
     }
     tensors.add(array.name, tensor);

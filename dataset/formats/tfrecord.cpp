@@ -225,6 +225,7 @@ Dataset open_tfrecord(const Opening& opening) {
   });
   std::vector<std::int64_t> sizes;
   std::vector<StoredRun> runs;
+  runs.reserve(blobs.size());
   for (std::size_t i = 0; i < blobs.size(); ++i) {
     runs.push_back(
         StoredRun::of(*blobs[i], sizes.emplace_back(indices[i].size() / sizeof(std::int64_t) - 1)));

@@ -177,8 +177,8 @@ Labels labels_of(const ShardSet& set, const Opening& opening) {
   if (set.shards[0].labels[0] >= 0) {
     const auto& own = *set.shards[0].classes;
     // Bare numbers stand for themselves in every split.
-    auto classes = own.empty() ? opening.options.classes : opening.known_classes();
-    return labels_from_members(set.shards, classes.empty() ? own : std::move(classes));
+    const auto classes = own.empty() ? opening.options.classes : opening.known_classes();
+    return labels_from_members(set.shards, classes.empty() ? own : classes);
   }
   std::vector<const NameList*> paths(set.shards.size());
   std::ranges::transform(set.shards, paths.begin(),

@@ -179,7 +179,8 @@ BlobPtr spilled(Blob::Identity identity, Producer produce, std::shared_ptr<Shelf
     std::optional<Cutter> cutter;
     produce([&](std::string_view bytes) {
       size += std::ssize(bytes);
-      if (!cutter && (room->memory -= std::ssize(bytes)) < 0 && shelf->is_usable()) {
+      if (!cutter) room->memory -= std::ssize(bytes);
+      if (!cutter && room->memory < 0 && shelf->is_usable()) {
         cutter.emplace([&](std::int64_t piece, std::string_view content) {
           require_shelf_room(identity, size, room->spilled, *shelf);
           shelf->put(piece_key(identity, piece), content);

@@ -198,10 +198,11 @@ class Casting {
     const std::string& column = names_[role.stored];
     if (!could_be_label(role) || (column == "label" && !schema_.classes.empty())) return;
     const bool is_text = role.field.content == Content::Text;
-    if (schema_.value_names.contains(column)) {
+    const bool has_names = schema_.value_names.contains(column);
+    // A table's fields are its columns.
+    if (!has_names && !has_images && column == "label" && opening_.options.classes.empty()) return;
+    if (has_names) {
       schema_.classes = schema_.value_names.at(column);
-    } else if (!has_images && column == "label" && opening_.options.classes.empty()) {
-      return;  // A table's fields are its columns.
     } else if (is_text || role.field.dtype == DType::Bool) {
       auto classes = opening_.known_classes();
       const auto found =

@@ -52,7 +52,7 @@ def test_an_installed_copy_works_away_from_the_checkout(kind, build, tmp_path):
     (tmp_path / "a.csv").write_text("a\n1\n")
     assert Stoker([prefix / "bin/stoker"], tmp_path).json("inspect", "a.csv")["samples"] == 1
     [module] = prefix.rglob("libstoker_arrow.so")
-    assert str(ROOT) not in call("ldd", module)
+    assert str(ROOT) not in call("ldd", module) + call("readelf", "--dynamic", module)
     build_and_run_the_example(
         tmp_path / "mine", "find_package(stoker 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}"
     )

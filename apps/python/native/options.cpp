@@ -21,7 +21,7 @@ void bind_reading(nb::module_& module) {
             nb::list sizes;
             for (const auto size : is_string(field.content) ? Shape() : field.shape) {
               const bool varies =
-                  size == Field::any || (field.content == Content::List && sizes.size() == 0);
+                  size == Field::any || (field.content == Content::List && nb::len(sizes) == 0);
               sizes.append(varies ? nb::none() : nb::cast(size));
             }
             return nb::tuple(sizes);

@@ -86,7 +86,8 @@ nb::object to_numpy(const Tensor& tensor) {
 
 nb::object to_string_object(std::string_view value, Content content) {
   if (content == Content::Bytes) return nb::bytes(value.data(), value.size());
-  PyObject* text = PyUnicode_DecodeUTF8(value.data(), std::ssize(value), "surrogateescape");
+  PyObject* text =
+      PyUnicode_DecodeUTF8(value.data(), static_cast<Py_ssize_t>(value.size()), "surrogateescape");
   if (text == nullptr) throw nb::python_error();
   return nb::steal(text);
 }
