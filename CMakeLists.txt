@@ -36,7 +36,9 @@ set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 stoker_add_library(stoker FOLDERS train)
-target_link_libraries(stoker_stoker PUBLIC stoker::loader PRIVATE fmt::fmt)
+target_link_libraries(stoker_stoker PUBLIC stoker::loader
+  PRIVATE OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+target_include_directories(stoker_stoker SYSTEM PRIVATE ${STOKER_PROTOZERO_INCLUDE})
 
 include(cmake/Arrow.cmake)
 include(cmake/Cuda.cmake)

@@ -13,7 +13,7 @@ add_executable(stoker_cli ${sources})
 stoker_configure(stoker_cli)
 target_compile_definitions(stoker_cli PRIVATE STOKER_VERSION="${PROJECT_VERSION}" CXXOPTS_NO_REGEX)
 target_link_libraries(stoker_cli PRIVATE
-  stoker::stoker conformance cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json)
+  stoker::stoker conformance cxxopts::cxxopts fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 if(TARGET stoker_arrow)
   add_dependencies(stoker_cli stoker_arrow)
 endif()

@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus 3 REQUIRED)
 
 pkg_check_modules(stoker_codecs REQUIRED IMPORTED_TARGET 
   libdeflate libexif libisal libwebp libwebpdemux libzstd pugixml spng)

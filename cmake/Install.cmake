@@ -17,7 +17,7 @@ endif()
 
 install(DIRECTORY ${STOKER_FOLDERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker
         FILES_MATCHING PATTERN *.h
-        REGEX "/(internal|kernels|cpu|cuda|fusion|arrow|storage|tables|formats|codecs|pixels|transforms|loader.h|stoker.h)$" EXCLUDE)
+        REGEX "/(internal|architectures|kernels|cpu|cuda|fusion|arrow|storage|tables|formats|codecs|pixels|transforms|loader.h|stoker.h)$" EXCLUDE)
 install(FILES ${STOKER_UMBRELLA_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

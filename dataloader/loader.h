@@ -15,13 +15,16 @@
 #include <stoker/dataset/table_encoding.h>
 #include <stoker/device/gpus.h>
 #include <stoker/device/resources.h>
+#include <stoker/tensor/attention.h>
 #include <stoker/tensor/autograd.h>
 #include <stoker/tensor/batch_norm.h>
 #include <stoker/tensor/convolution.h>
 #include <stoker/tensor/creation.h>
 #include <stoker/tensor/dlpack.h>
+#include <stoker/tensor/dropout.h>
 #include <stoker/tensor/elementwise.h>
 #include <stoker/tensor/indexing.h>
+#include <stoker/tensor/layer_norm.h>
 #include <stoker/tensor/matmul.h>
 #include <stoker/tensor/precision.h>
 #include <stoker/tensor/readback.h>

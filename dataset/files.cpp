@@ -115,12 +115,17 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::span<const std::byte> bytes) { write_to(file_.get(), bytes, path_); }
 
-void AtomicFile::commit() {
-  if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||
-      std::rename(partial_.c_str(), path_.c_str()) != 0) {
+void AtomicFile::commit(const std::function<void(const fs::path&)>& check) {
+  if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0)
     fail_with_errno("write", path_);
-  }
+  if (check) check(partial_);
+  if (std::rename(partial_.c_str(), path_.c_str()) != 0) fail_with_errno("write", path_);
   file_.reset();
+}
+
+void sync_folder(const fs::path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(folder.c_str()), closedir);
+  if (directory) fsync(dirfd(directory.get()));
 }
 
 FolderLock::FolderLock(const fs::path& folder, bool wait) {

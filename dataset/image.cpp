@@ -44,12 +44,16 @@ Tensor decode_image(std::span<const std::byte> file, const ImageOptions& options
   return result;
 }
 
-void save_png(const std::filesystem::path& path, const Tensor& image) {
-  if (image.rank() != 3) fail("save_png takes C x H x W, and got {}", image.shape());
+std::string png_of(const Tensor& image) {
+  if (image.rank() != 3) fail("a PNG takes C x H x W, and got {}", image.shape());
   const auto extent = image::Extent::of(image.shape());
   const Tensor rows = image.to(Device()).permute({1, 2, 0}).contiguous();
+  return encode_png(Pixels::interleaved(extent, image.dtype(), rows.bytes().data()));
+}
+
+void save_png(const std::filesystem::path& path, const Tensor& image) {
   AtomicFile file(path);
-  file.write(encode_png(Pixels::interleaved(extent, image.dtype(), rows.bytes().data())));
+  file.write(png_of(image));
   file.commit();
 }
 

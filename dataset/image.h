@@ -47,8 +47,9 @@ ImageInfo read_image_info(std::span<const std::byte> file, const ImageOptions& o
 /// The upright image, as C x H x W.
 Tensor decode_image(std::span<const std::byte> file, const ImageOptions& options = {});
 
-/// Writes a uint8 or uint16 image of 1, 3 or 4 channels, C x H x W. The file appears whole or not
-/// at all.
+/// The bytes of a PNG file, for a uint8 or uint16 image of 1, 3 or 4 channels, C x H x W.
+std::string png_of(const Tensor& image);
+/// The file appears whole or not at all.
 void save_png(const std::filesystem::path& path, const Tensor& image);
 
 }  // namespace stoker

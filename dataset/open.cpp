@@ -98,7 +98,9 @@ Found locate(const std::string& data, OpenOptions options) {
   const auto known = std::ranges::find(names, data, &KnownDataset::name);
   // A run is often named after its data, and its weights and metrics would pass for arrays and a
   // table.
-  const bool is_run = known != names.end() && fs::exists(fs::path(data) / "run.json");
+  const auto has = [&](const char* name) { return fs::exists(fs::path(data) / name); };
+  const bool is_run =
+      known != names.end() && (has("run.json") || has("config.toml") || has("checkpoints"));
   Found found = is_run ? Found() : find_splits(data, options);
   if (found.splits.empty() && known != names.end()) found = find_known(*known, options);
   if (!found.splits.empty()) return found;

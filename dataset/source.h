@@ -53,6 +53,7 @@ struct Schema {
   /// For fields of integers that stand for names, as Hugging Face's class labels do.
   std::map<std::string, std::vector<std::string>> value_names = {};
   Spelling spelling = {};
+  bool tokens_are_text = false;  // Its bytes, that is.
 };
 
 /// Samples with named fields: what a file format implements.

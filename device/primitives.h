@@ -26,6 +26,9 @@ enum class MapOp : std::uint8_t {
   Tanh,
   Sin,
   Cos,
+  Gelu,       // a times the normal distribution's share below a
+  GeluSlope,  // Its derivative.
+
   Add,
   Subtract,
   Multiply,
@@ -178,6 +181,35 @@ struct BatchNormGrad {
   std::optional<Window> pool = std::nullopt;
 };
 
+/// x [R, C], gamma [C], optional beta [C] -> y, standardised x, 1 / deviation [R]
+struct LayerNorm {
+  static constexpr std::string_view name = "LayerNorm";
+  float epsilon;
+};
+
+/// dy, standardised x, 1 / deviation, gamma -> dx
+struct LayerNormGrad {
+  static constexpr std::string_view name = "LayerNormGrad";
+};
+
+/// qkv [B, T, 3, H, D] -> softmax(q k' / sqrt(D)) v as [B, T, H, D], the log of each softmax's sum
+/// [B, H, T]. If `causal`, no place sees a later one.
+struct Attention {
+  static constexpr std::string_view name = "Attention";
+  bool causal;
+};
+
+/// qkv, y, log sums, dy -> dqkv
+struct AttentionGrad {
+  static constexpr std::string_view name = "AttentionGrad";
+  bool causal;
+};
+
+/// state [] (int64) -> values from 0 up to 1; the state after them, in place.
+struct Draw {
+  static constexpr std::string_view name = "Draw";
+};
+
 /// logits [N, C], labels [N] (int64) -> loss [N], its gradient [N, C].
 /// A label outside 0..C-1 is an error.
 struct CrossEntropy {
@@ -233,12 +265,15 @@ struct AdamW {
 
 namespace stoker {
 
-using Primitive = std::variant<
-    primitive::Map, primitive::Copy, primitive::Compare, primitive::Reduce, primitive::MatMul,
-    primitive::Convolution, primitive::ConvolutionInputGrad, primitive::ConvolutionFilterGrad,
-    primitive::MaxPool, primitive::MaxPoolGrad, primitive::Moments, primitive::BatchNorm,
-    primitive::BatchNormSums, primitive::BatchNormGrad, primitive::CrossEntropy, primitive::Gather,
-    primitive::ScatterAdd, primitive::PutRows, primitive::GatherCrops, primitive::AdamW>;
+using Primitive =
+    std::variant<primitive::Map, primitive::Copy, primitive::Compare, primitive::Reduce,
+                 primitive::MatMul, primitive::Convolution, primitive::ConvolutionInputGrad,
+                 primitive::ConvolutionFilterGrad, primitive::MaxPool, primitive::MaxPoolGrad,
+                 primitive::Moments, primitive::BatchNorm, primitive::BatchNormSums,
+                 primitive::BatchNormGrad, primitive::LayerNorm, primitive::LayerNormGrad,
+                 primitive::Attention, primitive::AttentionGrad, primitive::Draw,
+                 primitive::CrossEntropy, primitive::Gather, primitive::ScatterAdd,
+                 primitive::PutRows, primitive::GatherCrops, primitive::AdamW>;
 
 inline std::string_view name_of(const Primitive& primitive) {
   return std::visit([](const auto& op) { return op.name; }, primitive);

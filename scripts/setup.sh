@@ -5,7 +5,7 @@ build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
   ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev pkgconf libdeflate-dev libexif-dev
   libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev libisal-dev
-  libprotozero-dev libpugixml-dev libsqlite3-dev libzstd-dev)
+  libprotozero-dev libpugixml-dev libsqlite3-dev libtomlplusplus-dev libzstd-dev)
 helpful_packages=(ccache dataset-fashion-mnist python3-pip)  # The work goes on without these.
 test_packages=(doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-19 clang-tidy-19
   libomp-19-dev nginx-light openssl)

@@ -145,6 +145,11 @@ Tensor relu(const Tensor& x) {
                     {[](auto& g, auto& y) { return compute("relu", MapOp::IfPositive, {y, g}); }});
 }
 
+Tensor gelu(const Tensor& x) {
+  return arithmetic("gelu", MapOp::Gelu, {x},
+                    {[=](auto& g, auto&) { return g * compute("gelu", MapOp::GeluSlope, {x}); }});
+}
+
 Tensor sigmoid(const Tensor& x) {
   require_dtype("sigmoid", x);
   // Its own gradient, since that of the formula is NaN where exp overflows.

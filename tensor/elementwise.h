@@ -41,6 +41,8 @@ Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
 Tensor relu(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
+/// The exact form, with the error function.
+Tensor gelu(const Tensor& x);
 
 Tensor operator+(const Value& a, const Value& b);
 Tensor operator-(const Value& a, const Value& b);

@@ -46,19 +46,67 @@ class BatchNorm : public Module {
   BatchNormWeights weights;
 };
 
+/// Standardises along the last axis.
+class LayerNorm : public Module {
+ public:
+  explicit LayerNorm(std::int64_t width, bool with_bias = true);
+  Tensor forward(const Tensor& input) override;
+
+  Tensor weight;
+  Tensor bias;
+};
+
+/// A row of weights for each integer.
+class Embedding : public Module {
+ public:
+  Embedding(std::int64_t count, std::int64_t width, Random& random);
+  Tensor forward(const Tensor& input) override;
+
+  Tensor weight;
+};
+
+/// It does nothing in evaluation mode.
+class Dropout : public Module {
+ public:
+  Dropout(double probability, Random& random);
+  Tensor forward(const Tensor& input) override;
+
+ private:
+  double probability_;
+  Tensor generator_;
+};
+
+/// A function with no weights, such as `gelu`.
+class Apply : public Module {
+ public:
+  explicit Apply(Tensor (*function)(const Tensor&)) : function_(function) {}
+  Tensor forward(const Tensor& input) override { return function_(input); }
+
+ private:
+  Tensor (*function_)(const Tensor&);
+};
+
 class ReLU : public Module {
  public:
   Tensor forward(const Tensor& input) override;
 };
 
-/// With windows that touch and do not overlap.
 class MaxPool2d : public Module {
  public:
-  explicit MaxPool2d(Size2d window) : window_(window) {}
-  Tensor forward(const Tensor& input) override { return max_pool2d(input, window_); }
+  /// With windows that touch and do not overlap.
+  explicit MaxPool2d(Size2d window) : MaxPool2d(window, {.stride = window}) {}
+  MaxPool2d(Size2d window, const SlideOptions& slide) : window_(window), slide_(slide) {}
+  Tensor forward(const Tensor& input) override { return max_pool2d(input, window_, slide_); }
 
  private:
   Size2d window_;
+  SlideOptions slide_;
+};
+
+/// N x C x H x W becomes each channel's mean, N x C.
+class GlobalAveragePool : public Module {
+ public:
+  Tensor forward(const Tensor& input) override;
 };
 
 /// N x anything becomes N x features.
@@ -67,15 +115,36 @@ class Flatten : public Module {
   Tensor forward(const Tensor& input) override;
 };
 
-/// Layers, one after the other, named "0", "1" and so on.
+/// Layers, one after the other.
 class Sequential : public Module {
  public:
+  /// These are named "0", "1" and so on.
   template <std::derived_from<Module> Layer, class... Arguments>
   Sequential& add(Arguments&&... arguments) {
-    add_module<Layer>(std::to_string(parts().size()), std::forward<Arguments>(arguments)...);
+    add_named<Layer>(std::to_string(numbered_++), std::forward<Arguments>(arguments)...);
     return *this;
   }
+  /// Gives the new layer.
+  template <std::derived_from<Module> Layer, class... Arguments>
+  Layer& add_named(std::string name, Arguments&&... arguments) {
+    return add_module<Layer>(std::move(name), std::forward<Arguments>(arguments)...);
+  }
 
+  Tensor forward(const Tensor& input) override;
+
+  /// The name of the last layer with weights; those before it are the body. It is empty if there is
+  /// no body.
+  std::string head_name() const;
+  /// Keeps the body's weights and statistics as they are. Do it before making an optimizer.
+  void freeze_body();
+
+ private:
+  int numbered_ = 0;
+};
+
+/// Adds its input to what its layers make of it.
+class Residual : public Sequential {
+ public:
   Tensor forward(const Tensor& input) override;
 };
 

@@ -1,55 +1,52 @@
 #pragma once
 
-#include <stoker/dataloader/dataloader.h>
-#include <stoker/train/loss.h>
-#include <stoker/train/module.h>
+#include <stoker/train/checkpoint.h>
+#include <stoker/train/evaluate.h>
 #include <stoker/train/optimizer.h>
 #include <stoker/train/schedule.h>
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
 namespace stoker {
-
-/// What a model is asked to learn.
-struct Task {
-  /// The model gets this field as float32, unless it is int32 or int64.
-  std::string input = "image";
-  std::string target = "label";
-  /// The mean over the batch.
-  std::function<Tensor(const Tensor& output, const Tensor& target)> loss = cross_entropy;
-};
-
-/// Means over the samples, or 0 if this rank got none. To join those of several ranks, weight each
-/// by its `samples`.
-struct Evaluation {
-  std::int64_t samples = 0;
-  double loss = 0;
-  std::optional<double> accuracy;  // If the targets are classes.
-};
-
-struct EpochMetrics {
-  std::int64_t epoch = 0;  // From 0.
-  double train_loss = 0;
-  std::optional<Evaluation> validation;
-  std::int64_t samples = 0;
-  double seconds = 0;    // Of the training pass, with its loading.
-  double data_wait = 0;  // The share of that spent waiting for batches.
-
-  double samples_per_second() const { return static_cast<double>(samples) / seconds; }
-};
 
 struct FitOptions {
   std::int64_t epochs = 1;
-  /// If set, this many steps are taken, however many epochs that is.
+  /// If set, the optimizer takes this many steps, however many epochs that is.
   std::optional<std::int64_t> steps = std::nullopt;
   /// Scales the optimizer's learning rate. An empty one leaves it alone.
   Schedule schedule = warmup_cosine();
+  /// The batches in a step, weighted by their samples. An epoch's last step may have fewer.
+  std::int64_t accumulate = 1;
+  /// If not 0, the longest that all the gradients together may be.
+  double clip = 0;
+  /// If not 0, the decay of a moving average of the weights, which is what is validated and what
+  /// the model ends with. After step t it is at most t / (t + 9).
+  double average = 0;
+
+  /// The metric of the validation that tells the best epoch. With none, there is no best.
+  std::string monitor = "loss";
+  /// If not 0, the fit ends after so many epochs without a new best, and with the best weights.
+  std::int64_t patience = 0;
+  CheckpointOptions checkpoints = {};
+
+  /// Called once, after any checkpoint has been loaded.
+  std::function<void()> on_start = {};
+  std::function<void(std::int64_t steps_done)> on_step = {};
   /// Called some ten times a second, with the epoch so far and the share of it that is done.
   std::function<void(const EpochMetrics& so_far, double share)> on_progress = {};
   std::function<void(const EpochMetrics&)> on_epoch = {};
+  std::function<void(const std::filesystem::path&)> on_checkpoint = {};
+  /// Asked after each step, and each batch of a validation. On true, a checkpoint is saved and the
+  /// fit returns.
+  std::function<bool()> should_stop = {};
+};
+
+/// How far a fit has come.
+struct FitProgress {
+  /// These have no confusion matrices and no mistakes; `on_epoch` is given those.
+  History history = {};
+  std::int64_t steps = 0;
+  std::optional<std::int64_t> best_epoch = std::nullopt;
+  bool ran_out_of_patience = false;
+  bool was_stopped = false;  // By `should_stop`.
 };
 
 /// Trains a model with a recorded step, so its `forward` must keep to the rules of `RecordedStep`.
@@ -59,21 +56,21 @@ class Learner {
   Learner(Module& model, Optimizer& optimizer, Task task = {});
 
   /// A model in evaluation mode is put into training mode; otherwise its parts keep theirs, so a
-  /// frozen batch norm stays frozen. Throws if a loss stops being finite.
-  std::vector<EpochMetrics> fit(DataLoader<>& training, const FitOptions& options = {});
-  std::vector<EpochMetrics> fit(DataLoader<>& training, DataLoader<>& validation,
-                                const FitOptions& options = {});
+  /// frozen batch norm stays frozen. Throws if a loss or a weight stops being finite, and makes no
+  /// checkpoint of that.
+  History fit(DataLoader<>& training, const FitOptions& options = {});
+  History fit(DataLoader<>& training, DataLoader<>& validation, const FitOptions& options = {});
+
+  /// Of the fit under way, or else of the last.
+  const FitProgress& progress() const { return progress_; }
 
  private:
-  std::vector<EpochMetrics> run(DataLoader<>& training, DataLoader<>* validation,
-                                const FitOptions& options);
+  History run(DataLoader<>& training, DataLoader<>* validation, const FitOptions& options);
 
   Module& model_;
   Optimizer& optimizer_;
   Task task_;
+  FitProgress progress_;
 };
-
-/// One pass in evaluation mode. The model's own mode comes back afterwards.
-Evaluation evaluate(Module& model, DataLoader<>& loader, const Task& task = {});
 
 }  // namespace stoker

@@ -8,13 +8,23 @@
 
 namespace stoker {
 
-/// A classifier for samples of shape `input`, on the CPU.
-/// - "mlp": linear layers of 256, 128 and `classes` outputs, with ReLU between them.
-/// - "cnn", for C x H x W: twice a 3x3 convolution, batch norm, ReLU and a 2x2 max pool, with 32
-/// and
-///   64 channels; then linear layers of 128 and `classes` outputs, with ReLU between them.
+struct ModelOptions {
+  /// Before the last layer, and in `gpt` after each part of each block.
+  double dropout = 0;
+  // The size of `gpt`.
+  std::int64_t layers = 4;
+  std::int64_t heads = 4;
+  std::int64_t width = 128;
+};
+
+/// One of `model_names()`, on the CPU, for samples of shape `input`. For `gpt` that is the context,
+/// and `classes` is the vocabulary.
 Sequential make_model(std::string_view name, const Shape& input, std::int64_t classes,
-                      std::uint64_t seed = 0);
+                      std::uint64_t seed = 0, const ModelOptions& options = {});
+
+/// From a list of layers in TOML, each of which takes its inputs from the one before.
+Sequential model_from_toml(std::string_view text, const Shape& input, std::int64_t classes,
+                           std::uint64_t seed = 0);
 
 std::vector<std::string> model_names();
 

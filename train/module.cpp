@@ -1,5 +1,6 @@
-#include <stoker/tensor/autograd.h>
+#include <stoker/tensor/dropout.h>
 #include <stoker/tensor/internal/recorder.h>
+#include <stoker/train/internal/named_tensors.h>
 #include <stoker/train/module.h>
 
 #include <unordered_set>
@@ -15,34 +16,18 @@ std::vector<Tensor> Module::parameters() const {
   return found;
 }
 
-Record Module::state() const {
-  Record all = tensors_;
-  for (const auto& [prefix, part] : parts_) {
-    for (const auto& [name, tensor] : part->state()) {
-      all.add(fmt::format("{}.{}", prefix, name), tensor);
-    }
-  }
+Record Module::collect(Record Module::* own) const {
+  Record all = this->*own;
+  for (const auto& [name, part] : parts_)
+    add_prefixed(all, name.empty() ? "" : name + '.', part->collect(own));
   return all;
 }
 
-void Module::load_state(const Record& values) {
-  const Record own = state();
-  for (const auto& [name, tensor] : own) {
-    if (!values.contains(name)) fail("the weights have no '{}', which the model needs", name);
-    if (values[name].shape() != tensor.shape()) {
-      fail("the weight '{}' is {}, and the model needs {}", name, values[name].shape(),
-           tensor.shape());
-    }
-  }
-  for (const auto& [name, value] : values) {
-    // PyTorch's batch norm saves a counter that it does not use with a fixed momentum.
-    if (!own.contains(name) && !name.ends_with(".num_batches_tracked")) {
-      fail("the weights have '{}', which the model does not", name);
-    }
-  }
-  const NoGrad no_grad;
-  for (const auto& [name, tensor] : own) tensor.copy_from(values[name]);
-}
+Record Module::state() const { return collect(&Module::tensors_); }
+
+Record Module::generators() const { return collect(&Module::generators_); }
+
+void Module::load_state(const Record& values) { copy_by_name(values, state()); }
 
 std::vector<Module*> Module::modules() {
   std::vector all{this};
@@ -62,7 +47,9 @@ void Module::set_training(bool training) {
 }
 
 void Module::to(Device device) {
-  for (const auto& [name, tensor] : state()) {
+  Record all = state();
+  add_prefixed(all, "", generators());
+  for (const auto& [name, tensor] : all) {
     if (tensor.device() == device) continue;
     // In place, since the module's members are other handles on this tensor.
     const Tensor moved = tensor.detach().to(device);
@@ -74,6 +61,12 @@ void Module::to(Device device) {
 
 Tensor Module::add_parameter(std::string name, const Tensor& value) {
   return add_buffer(std::move(name), value.set_requires_grad());
+}
+
+Tensor Module::add_generator(std::string name, Random& random) {
+  Tensor generator = generator_state(random);
+  generators_.add(std::move(name), generator);
+  return generator;
 }
 
 Tensor Module::add_buffer(std::string name, const Tensor& value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stoker/dataset/record.h>
+#include <stoker/tensor/random.h>
 #include <stoker/tensor/tensor.h>
 
 #include <memory>
@@ -29,6 +30,9 @@ class Module {
   /// Copies values in. Throws, and changes nothing, unless the names and shapes all match.
   void load_state(const Record& values);
 
+  /// What dropout and the like draw from. Checkpoints hold them, and weights do not.
+  Record generators() const;
+
   /// This module and all its parts, each before its own parts.
   std::vector<Module*> modules();
 
@@ -43,7 +47,10 @@ class Module {
   /// State that is saved but not trained, such as running statistics.
   Tensor add_buffer(std::string name, const Tensor& value);
 
-  /// Makes a part, which this module owns.
+  /// For `draw_uniform` and `dropout`.
+  Tensor add_generator(std::string name, Random& random);
+
+  /// Makes a part, which this module owns. With no name, its weights count as this module's own.
   template <std::derived_from<Module> Part, class... Arguments>
   Part& add_module(std::string name, Arguments&&... arguments) {
     auto part = std::make_unique<Part>(std::forward<Arguments>(arguments)...);
@@ -53,7 +60,10 @@ class Module {
   const auto& parts() const { return parts_; }
 
  private:
+  Record collect(Record Module::* own) const;
+
   Record tensors_;
+  Record generators_;
   std::vector<std::pair<std::string, std::unique_ptr<Module>>> parts_;
   std::shared_ptr<bool> training_ = std::make_shared<bool>(true);  // Recorded steps watch it.
 };

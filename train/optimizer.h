@@ -1,10 +1,22 @@
 #pragma once
 
-#include <stoker/tensor/tensor.h>
+#include <stoker/dataset/record.h>
 
 #include <vector>
 
 namespace stoker {
+
+struct WeightDecay {
+  WeightDecay(float amount = 0, bool vectors = true)
+      : strength(amount), includes_vectors(vectors) {}  // NOLINT(google-explicit-constructor)
+
+  float of(const Tensor& weight) const {
+    return includes_vectors || weight.rank() > 1 ? strength : 0;
+  }
+
+  float strength;
+  bool includes_vectors;  // Biases, and the weights of norms.
+};
 
 /// Updates parameters from their gradients, as PyTorch's optimizer of the same name does. All that
 /// changes lives on the parameters' device, so `step` can be part of a `RecordedStep`.
@@ -21,18 +33,27 @@ class Optimizer {
   /// Call it between steps, and not inside a recorded one.
   void set_learning_rate(double rate);
   Device device() const { return rate_.device(); }
+  const std::vector<Tensor>& parameters() const { return parameters_; }
+
+  /// All that it remembers between steps, such as moments.
+  const Record& state() const { return state_; }
+  /// Throws, and changes nothing, unless that came from its like.
+  void load_state(const Record& values);
 
  protected:
   Optimizer(std::vector<Tensor> parameters, double learning_rate);
 
   virtual void update() = 0;
-  const std::vector<Tensor>& parameters() const { return parameters_; }
   const Tensor& rate() const { return rate_; }
-  /// Zeros in the shape and memory order of each parameter.
-  std::vector<Tensor> zero_state() const;
+  /// Adds to the state: zeros in the shape and memory order of each parameter, or one zero.
+  std::vector<Tensor> add_state(const std::string& name);
+  Tensor add_counter(const std::string& name);
+  /// The gradient of a parameter with the decay added, as SGD, Adam and RMSProp have it.
+  static Tensor decayed_gradient(const Tensor& weight, const WeightDecay& decay);
 
  private:
   std::vector<Tensor> parameters_;
+  Record state_;
   Tensor rate_;
   double rate_value_ = 0;
 };
@@ -40,7 +61,8 @@ class Optimizer {
 struct SgdOptions {
   double learning_rate = 0.01;
   float momentum = 0;
-  float weight_decay = 0;
+  WeightDecay weight_decay = 0;
+  bool nesterov = false;
 };
 
 class Sgd final : public Optimizer {
@@ -59,21 +81,67 @@ struct AdamWOptions {
   float beta1 = 0.9F;
   float beta2 = 0.999F;
   float epsilon = 1e-8F;
-  float weight_decay = 0.01F;
+  WeightDecay weight_decay = 0.01F;
 };
 
 /// The bias correction counts this optimizer's steps, also for a parameter that sat some out.
-class AdamW final : public Optimizer {
+class AdamW : public Optimizer {
  public:
-  explicit AdamW(std::vector<Tensor> parameters, const AdamWOptions& options = {});
+  explicit AdamW(std::vector<Tensor> parameters, const AdamWOptions& options = {})
+      : AdamW(std::move(parameters), options, true) {}
+
+ protected:
+  AdamW(std::vector<Tensor> parameters, const AdamWOptions& options, bool is_decoupled);
 
  private:
   void update() override;
 
   AdamWOptions options_;
+  bool is_decoupled_;
   Tensor steps_;
   std::vector<Tensor> first_moments_;
   std::vector<Tensor> second_moments_;
 };
+
+struct AdamOptions {
+  double learning_rate = 1e-3;
+  float beta1 = 0.9F;
+  float beta2 = 0.999F;
+  float epsilon = 1e-8F;
+  WeightDecay weight_decay = 0;
+};
+
+/// Its decay is part of the gradient.
+class Adam final : public AdamW {
+ public:
+  explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {})
+      : AdamW(std::move(parameters),
+              {options.learning_rate, options.beta1, options.beta2, options.epsilon,
+               options.weight_decay},
+              false) {}
+};
+
+struct RmsPropOptions {
+  double learning_rate = 0.01;
+  float alpha = 0.99F;
+  float epsilon = 1e-8F;
+  float momentum = 0;
+  WeightDecay weight_decay = 0;
+};
+
+class RmsProp final : public Optimizer {
+ public:
+  explicit RmsProp(std::vector<Tensor> parameters, const RmsPropOptions& options = {});
+
+ private:
+  void update() override;
+
+  RmsPropOptions options_;
+  std::vector<Tensor> squares_;
+  std::vector<Tensor> velocities_;
+};
+
+/// Scales the gradients down so that their joint length is at most `most`.
+void clip_gradients(const std::vector<Tensor>& parameters, double most);
 
 }  // namespace stoker

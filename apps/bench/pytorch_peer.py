@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import torch
+from pytorch_models import small_model
 from torch import Tensor, nn
 
 BATCH = 128
@@ -27,19 +28,6 @@ def read_idx(path: Path, header_bytes: int) -> Tensor:
 
 def normalize(images: Tensor) -> Tensor:
     return images.float().mul_(1 / (255 * DEVIATION)).sub_(MEAN / DEVIATION)
-
-
-def make_model(name: str) -> nn.Sequential:
-    """Stoker's model of that name, with the same names for its weights."""
-    if name == "mlp":
-        layers = [nn.Flatten(), nn.Linear(784, 256), nn.ReLU(True), nn.Linear(256, 128)]
-    else:
-        layers = []
-        for inputs, outputs in ((1, 32), (32, 64)):
-            layers += [nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)]
-            layers += [nn.BatchNorm2d(outputs), nn.ReLU(True), nn.MaxPool2d(2)]
-        layers += [nn.Flatten(), nn.Linear(64 * 7 * 7, 128)]
-    return nn.Sequential(*layers, nn.ReLU(True), nn.Linear(128, 10))
 
 
 def time_batches(step: Callable[[Tensor], object], labels: Tensor, seconds: float) -> float:
@@ -84,7 +72,7 @@ def training(
 ) -> Callable[[float], float]:
     """The data is normalised beforehand and stays on the device; the learning rate is fixed."""
     images = normalize(images)
-    model = make_model(name).to(images.device, memory_format=torch.channels_last)
+    model = small_model(name).to(images.device, memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True, capturable="graph" in mode)
 
     def loss_of(indices: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ namespace stoker::cli {
 void train(std::span<char*> arguments);
 void eval(std::span<char*> arguments);
 void predict(std::span<char*> arguments);
+void generate(std::span<char*> arguments);
 void inspect(std::span<char*> arguments);
 void bench(std::span<char*> arguments);
 void convert(std::span<char*> arguments);

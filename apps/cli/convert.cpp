@@ -59,7 +59,7 @@ void convert(std::span<char*> arguments) {
   };
   const auto [files, samples] = to_shards ? write_shards(dataset, out, options)
                                           : WrittenShards{{out}, write_npz(dataset, out, options)};
-  bar.clear();
+  clear_progress();
 
   std::uintmax_t bytes = 0;
   for (const auto& file : files) bytes += file_size(file);

@@ -80,7 +80,7 @@ bool run_table(Device device, const Report& report, Json& entry) {
                           static_cast<double>(i + 1) / static_cast<double>(table.size()),
                           watch.seconds());
   }
-  bar.clear();
+  clear_progress();
   for (const auto& failure : failures) report.line("        " + failure);
   report.line(fmt::format("        {} of {} cases passed", passed, table.size()));
   entry["check"] = {{"cases", table.size()}, {"passed", passed}, {"failures", failures}};

@@ -1,12 +1,12 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/tensor/precision.h>
-#include <stoker/train/learner.h>
+#include <stoker/train/evaluate.h>
 
 #include "commands.h"
 #include "digest.h"
 #include "model_data.h"
+#include "run_views.h"
 #include "trained_model.h"
-#include "training_display.h"
 
 #include <nlohmann/json.hpp>
 
@@ -17,7 +17,8 @@ namespace {
 std::pair<Dataset, std::string> open_part(const std::string& data, OpenOptions options,
                                           const Run& run) {
   const bool chosen = !options.split.empty();
-  if (!chosen) options.split = validation_split(data, options);
+  if (!chosen)
+    options.split = validation_split(data, run.vocabulary ? run.opening(options) : options);
   // As in training, a test split with no labels is passed over.
   if (!chosen && !options.split.empty() && !run.held_out.empty() && !has_target(data, options, run))
     options.split.clear();
@@ -28,6 +29,21 @@ std::pair<Dataset, std::string> open_part(const std::string& data, OpenOptions o
   return {dataset, options.split.empty() ? "all" : options.split};
 }
 
+void show_confusion(const Report& report, const Evaluation& result,
+                    const std::vector<std::string>& classes) {
+  if (result.confusion.empty() || classes.size() > 20) return;
+  const auto width = std::max<std::size_t>(std::to_string(result.samples).size(), 2) + 1;
+  std::string header = "  ";
+  for (std::size_t k = 0; k < classes.size(); ++k) header += fmt::format("{:>{}}", k, width);
+  report.line("Predictions, with a row for each true class:");
+  report.line(header);
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    std::string line = "  ";
+    for (const auto count : result.confusion.at(i)) line += fmt::format("{:>{}}", count, width);
+    report.line(fmt::format("{}  {} {}", line, i, classes[i]));
+  }
+}
+
 }  // namespace
 
 void eval(std::span<char*> arguments) {
@@ -35,6 +51,7 @@ void eval(std::span<char*> arguments) {
               "Measures the model in the folder RUN on DATA: by default on its val or test split,\n"
               "or on the samples that the run held out of it, with the run's own preprocessing.",
               {"RUN", "DATA"});
+  flags.add("top-k", "N", "For top_k_accuracy", "5");
   add_data_flags(flags, false);
   if (!flags.parse(arguments)) return;
   auto [settings, run, model] = read_trained_model(flags);
@@ -42,17 +59,22 @@ void eval(std::span<char*> arguments) {
   run.check_fits(dataset, settings.loader.transform, flags.operand(1));
   const UsePrecision precision(settings.precision);
   DataLoader loader(dataset, settings.loader);
-  const Evaluation result = evaluate(model, loader, run.task());
+  Task task = run.task();
+  task.top_k = flags.integer("top-k", 1);
+  const Evaluation result = evaluate(model, loader, task);
 
   const Report report(flags.given("json"));
   report.line(fmt::format("{} samples ({})  loss {:.4f}  {}", grouped(result.samples), part,
-                          result.loss, score_text(result, run)));
-  report.finish({{"samples", result.samples},
-                 {"skipped", loader.statistics().skipped},
-                 {"split", part},
-                 {"loss", result.loss},
-                 {run.classes.empty() ? "rmse" : "accuracy",
-                  run.rmse(result).value_or(result.accuracy.value_or(0))}});
+                          result.loss, headline(result)));
+  for (const Metric& metric : result.metrics())
+    report.line(fmt::format("  {:<16}{:.5g}", metric.name, metric.value));
+  show_confusion(report, result, run.classes);
+  nlohmann::ordered_json json{{"samples", result.samples},
+                              {"skipped", loader.statistics().skipped},
+                              {"split", part},
+                              {"classes", run.classes}};
+  json.update(to_json(result));
+  report.finish(json);
 }
 
 }  // namespace stoker::cli

@@ -35,7 +35,7 @@ struct Flags::State {
   std::map<std::string, std::string> fallbacks;  // For each flag that takes a value.
   std::set<std::string> switches;
   std::vector<std::string> operands;
-  cxxopts::ParseResult result;
+  std::map<std::string, std::string> values;
 };
 
 Flags::Flags(const std::string& command, const std::string& summary,
@@ -75,27 +75,31 @@ bool Flags::parse(std::span<char*> arguments) {
       refuse("{} takes no value", name);
     }
   }
+  cxxopts::ParseResult result;
   try {
-    s.result = s.options.parse(static_cast<int>(arguments.size()), arguments.data());
+    result = s.options.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const cxxopts::exceptions::exception& error) {
     refuse("{}; {}", error.what(), see_help);
   }
+  for (const auto& argument : result.arguments()) s.values[argument.key()] = argument.value();
   if (given("help")) {
     fmt::print("{}", s.options.help(s.groups));
     return false;
   }
   for (const auto& [name, fallback] : s.fallbacks) {
-    if (given(name) && (text(name).empty() || text(name).starts_with("--"))) {
+    if (given(name) && (text(name).empty() || (name != "prompt" && text(name).starts_with("--")))) {
       refuse("--{} needs a value; {}", name, see_help);
     }
   }
-  for (const auto& argument : s.result.unmatched()) {
+  for (const auto& argument : result.unmatched()) {
     if (argument.starts_with('-')) refuse("unknown flag {}; {}", argument, see_help);
     if (s.operands.size() == s.operand_names.size()) {
       refuse("unexpected argument '{}'; {}", argument, see_help);
     }
     s.operands.push_back(argument);
   }
+  if (s.operands.size() < s.operand_names.size() && s.operand_names[s.operands.size()][0] == '[')
+    s.operands.emplace_back();
   if (s.operands.size() < s.operand_names.size()) {
     refuse("{} is missing; {}", s.operand_names[s.operands.size()], see_help);
   }
@@ -104,14 +108,38 @@ bool Flags::parse(std::span<char*> arguments) {
 
 const std::string& Flags::operand(std::size_t i) const { return state_->operands.at(i); }
 
-bool Flags::given(const std::string& name) const { return state_->result.count(name) > 0; }
+bool Flags::given(const std::string& name) const { return state_->values.contains(name); }
+
+void Flags::adopt(const std::string& name, const std::string& value) {
+  const std::string opposite = name == "epochs"          ? "steps"
+                               : name == "steps"         ? "epochs"
+                               : name.starts_with("no-") ? name.substr(3)
+                                                         : "no-" + name;
+  if (name == "data") {
+    if (operand(0).empty()) state_->operands[0] = value;
+  } else if (!given(opposite) && !value.empty() && (!is_switch(name) || value == "true")) {
+    state_->values.emplace(name, value);
+  }
+}
+
+const std::map<std::string, std::string>& Flags::values() const { return state_->values; }
+
+std::optional<std::string> Flags::fallback(const std::string& name) const {
+  if (is_switch(name)) return "false";
+  return state_->fallbacks.contains(name) ? std::optional(state_->fallbacks.at(name))
+                                          : std::nullopt;
+}
+
+bool Flags::is_switch(const std::string& name) const {
+  return state_->switches.contains("--" + name);
+}
 
 void Flags::refuse_both(const std::string& first, const std::string& second) const {
   if (given(first) && given(second)) refuse("give --{} or --{}, not both", first, second);
 }
 
 std::string Flags::text(const std::string& name) const {
-  return given(name) ? state_->result[name].as<std::string>() : state_->fallbacks.at(name);
+  return given(name) ? state_->values.at(name) : state_->fallbacks.at(name);
 }
 
 std::string Flags::choice(const std::string& name, const std::vector<std::string>& choices) const {
@@ -137,6 +165,11 @@ double Flags::number(const std::string& name) const {
     refuse("--{} is '{}', and must be a number from 0 up, such as 0.003 or 3e-3", name, text(name));
   }
   return value;
+}
+
+double Flags::share(const std::string& name) const {
+  if (number(name) >= 1) refuse("--{} is '{}', and must be below 1", name, text(name));
+  return number(name);
 }
 
 std::int64_t Flags::bytes(const std::string& name) const {

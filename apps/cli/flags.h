@@ -3,7 +3,9 @@
 #include <stoker/device/error.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,7 +31,8 @@ auto for_flag(const std::string& flag, const Function& function) {
 /// One command's arguments. Values are checked as they are read, in errors that name the flag.
 class Flags {
  public:
-  /// `operands` are the required arguments that are no flags, such as "DATA".
+  /// `operands` are the required arguments that are no flags, such as "DATA". A last one in
+  /// brackets may be left out, and is then empty.
   Flags(const std::string& command, const std::string& summary, std::vector<std::string> operands);
   ~Flags();
 
@@ -45,6 +48,14 @@ class Flags {
 
   const std::string& operand(std::size_t i) const;
   bool given(const std::string& name) const;
+  /// Has a flag, or "data" the first operand, count as given, unless it or its opposite is. A
+  /// switch takes "true".
+  void adopt(const std::string& name, const std::string& value);
+  /// All that count as given, spelled likewise.
+  const std::map<std::string, std::string>& values() const;
+  /// "false" for a switch. None if there is no such flag.
+  std::optional<std::string> fallback(const std::string& name) const;
+  bool is_switch(const std::string& name) const;
   void refuse_both(const std::string& first, const std::string& second) const;
   /// Empty if the flag has no value.
   std::string text(const std::string& name) const;
@@ -53,6 +64,8 @@ class Flags {
                        std::int64_t most = INT64_MAX) const;
   /// Finite, and not negative.
   double number(const std::string& name) const;
+  /// From 0 up to, but not including, 1.
+  double share(const std::string& name) const;
   /// As in 500M, 1.5GB or 2GiB.
   std::int64_t bytes(const std::string& name) const;
 

@@ -1,5 +1,7 @@
 #include "interrupt.h"
 
+#include <stoker/train/internal/terminal.h>
+
 #include <unistd.h>
 
 #include <atomic>
@@ -23,6 +25,7 @@ void leave_on_interrupt() {
 
 /// Every file is written whole or not at all, so there is nothing to finish.
 void leave_interrupted() {
+  clear_progress();
   constexpr std::string_view message = "\nstoker: interrupted\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
   _exit(130);
@@ -37,6 +40,8 @@ DeferredInterrupt::~DeferredInterrupt() {
   leave_on_interrupt();
   std::signal(SIGTERM, SIG_DFL);
 }
+
+bool DeferredInterrupt::has_come() { return is_pending; }
 
 void DeferredInterrupt::check() {
   if (is_pending) throw Interrupted();

@@ -18,6 +18,7 @@ class DeferredInterrupt {
   DeferredInterrupt& operator=(const DeferredInterrupt&) = delete;
   ~DeferredInterrupt();
 
+  static bool has_come();
   /// Throws `Interrupted` if one came.
   static void check();
 };

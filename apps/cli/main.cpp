@@ -18,10 +18,11 @@ struct Command {
   void (*run)(std::span<char*>);
 };
 
-constexpr std::array<Command, 7> commands{{
+constexpr std::array<Command, 8> commands{{
     {"train", "DATA", "Train a model and save it in a run folder", train},
-    {"eval", "RUN DATA", "Measure a trained model's loss, and its accuracy or error", eval},
+    {"eval", "RUN DATA", "Measure a trained model", eval},
     {"predict", "RUN DATA", "Write a trained model's predictions as CSV", predict},
+    {"generate", "RUN", "Have a trained gpt continue a prompt", generate},
     {"inspect", "DATA", "Say what the data holds, check it, or draw a batch", inspect},
     {"bench", "DATA", "Time the loader, and name the bottleneck", bench},
     {"convert", "DATA OUT", "Write the data as OUT.npz, or as shards OUT.tar", convert},
@@ -31,7 +32,7 @@ constexpr std::array<Command, 7> commands{{
 void print_help() {
   fmt::print("Stoker keeps training loops fed.\n\nUsage:\n");
   for (const auto& [name, operands, summary, run] : commands) {
-    fmt::print("  stoker {:<7} {:<10} {}\n", name, operands, summary);
+    fmt::print("  stoker {:<8} {:<10} {}\n", name, operands, summary);
   }
   fmt::print(
       "\nDATA is a file, folder, glob or address of images, tables, arrays, records or tokens, or "
@@ -64,7 +65,7 @@ int main(int count, char** arguments) {
   using namespace stoker::cli;
   leave_on_interrupt();
   const auto report = [](const char* what, int status) {
-    print_line(stderr, std::string("stoker: ") + what);
+    stoker::print_line(stderr, std::string("stoker: ") + what);
     return status;
   };
   try {

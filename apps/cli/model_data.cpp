@@ -120,6 +120,7 @@ TableTarget::Rows rows_with_target(const Dataset& table, const TableTarget& targ
 Dataset open_for_run(const std::string& data, OpenOptions options, const Run& run,
                      bool with_labels) {
   options = run.opening(std::move(options));
+  if (run.vocabulary) return open(data, options);
   if (run.table) {
     const Dataset table = open(data, for_encoding(options, *run.table, with_labels));
     return run.table->apply(
@@ -137,6 +138,7 @@ Dataset open_for_run(const std::string& data, OpenOptions options, const Run& ru
 }
 
 bool has_target(const std::string& data, OpenOptions options, const Run& run) {
+  if (run.vocabulary) return true;
   options = run.opening(std::move(options));
   const Dataset dataset = open(data, options);
   const auto column =

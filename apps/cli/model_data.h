@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run_folder.h"
+#include "run.h"
 
 /// Data as the built-in models take it.
 namespace stoker::cli {

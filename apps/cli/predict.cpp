@@ -31,37 +31,52 @@ std::string csv_cell(const std::string& text) {
                                                                              : cell;
 }
 
-/// A batch's rows, each with its place, its prediction and, for a class, the probability of that.
-nlohmann::ordered_json predictions_for(const Tensor& output, const RecordBatch& batch,
-                                       const Dataset& dataset, const Run& run) {
-  const bool has_classes = !run.classes.empty();
-  const auto values = (has_classes ? max(softmax(output), {1}) : output).to_vector<float>();
+/// A batch's rows, each with its place, its prediction and, for a class or the token after a
+/// window, the probability of that, or of every class.
+nlohmann::ordered_json predictions_for(const Tensor& outputs, const RecordBatch& batch,
+                                       const Dataset& dataset, const Run& run, bool with_all) {
+  const Tensor output = run.vocabulary ? outputs.select(1, -1) : outputs;
+  const bool is_value = run.table && run.classes.empty();
+  const auto values = (is_value            ? output
+                       : run.loss == "bce" ? sigmoid(output)
+                                           : softmax(output))
+                          .to_vector<float>();
   const auto labels = argmax(output).to_vector<std::int64_t>();
   auto rows = nlohmann::ordered_json::array();
   for (std::size_t i = 0; i < batch.indices.size(); ++i) {
+    const auto own = std::span(values).subspan(i * output.size(1), output.size(1));
     auto& row = rows.emplace_back();
     row["row"] = batch.indices[i];
-    if (const std::string path = run.table ? "" : dataset.name(batch.indices[i]); !path.empty())
+    if (const std::string path = run.table || run.vocabulary ? "" : dataset.name(batch.indices[i]);
+        !path.empty())
       row["path"] = path;
-    if (has_classes)
-      row.update({{"prediction", run.classes.at(labels[i])}, {"probability", values[i]}});
-    if (!has_classes && run.table)
-      row["prediction"] = run.table->target.mean + run.table->target.scale * values[i];
+    if (run.table && is_value) {
+      row["prediction"] = run.table->target.mean + run.table->target.scale * own[0];
+      continue;
+    }
+    row["prediction"] = labels[i];
+    if (!run.vocabulary) row["prediction"] = run.classes.at(labels[i]);
+    row["probability"] = own[labels[i]];
+    // The names are known to differ, and looking each up would take quadratic time.
+    for (std::size_t k = 0; with_all && k < run.classes.size(); ++k)
+      row.get_ref<nlohmann::ordered_json::object_t&>().emplace_back("probability_" + run.classes[k],
+                                                                    own[k]);
   }
   return rows;
 }
 
 std::string csv_lines(const nlohmann::ordered_json& rows, bool with_header) {
-  std::string text =
-      with_header ? listed(rows[0].items(), [](const auto& item) { return item.key(); }) + '\n'
-                  : "";
-  std::erase(text, ' ');
+  std::string text;
+  if (with_header) {
+    for (const auto& item : rows[0].items()) text += csv_cell(item.key()) + ',';
+    text.back() = '\n';
+  }
   for (const auto& row : rows) {
     for (const auto& [key, value] : row.items()) {
       text += value.is_string() ? csv_cell(value)
               : !value.is_number_float()
                   ? value.dump()
-                  : fmt::format("{:.{}g}", value.get<double>(), key == "probability" ? 6 : 12);
+                  : fmt::format("{:.{}g}", value.get<double>(), key == "prediction" ? 12 : 6);
       text += ',';
     }
     text.back() = '\n';
@@ -76,6 +91,7 @@ void predict(std::span<char*> arguments) {
               "Gives what the model in the folder RUN makes of each sample of DATA, as CSV.",
               {"RUN", "DATA"});
   flags.add("out", "FILE.csv", "Write it there, and not to standard output");
+  flags.add_switch("probabilities", "Add a column for each class");
   add_data_flags(flags, false);
   if (!flags.parse(arguments)) return;
   auto [settings, run, model] = read_trained_model(flags);
@@ -96,8 +112,8 @@ void predict(std::span<char*> arguments) {
   DataLoader loader(dataset, settings.loader);
   for (const auto& batch : loader) {
     DeferredInterrupt::check();
-    const auto rows =
-        predictions_for(model(as_model_input(batch[run.input.name])), batch, dataset, run);
+    const auto rows = predictions_for(model(as_model_input(batch[run.input.name])), batch, dataset,
+                                      run, flags.given("probabilities"));
     if (file) {
       file->write(csv_lines(rows, samples == 0));
     } else if (flags.given("json")) {

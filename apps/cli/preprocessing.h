@@ -6,10 +6,11 @@
 /// that of an `earlier` run stands wherever no flag says otherwise.
 namespace stoker::cli {
 
-void inherit_decoding(const Run& earlier, const Flags& flags, DataSettings& settings);
+void inherit(const Run& earlier, const Flags& flags, DataSettings& settings, Run& run);
 
-/// Fills in the run's transforms and input, and throws unless all the data fits them.
-void choose_preprocessing(const Flags& flags, const TrainingData& data,
-                          const std::optional<Run>& earlier, Run& run);
+/// Fills in the run's transforms and input, and the flags for them, and throws unless all the data
+/// fits them.
+void choose_preprocessing(Flags& flags, const TrainingData& data, const std::optional<Run>& earlier,
+                          Run& run);
 
 }  // namespace stoker::cli

@@ -2,11 +2,14 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/resources.h>
 #include <stoker/tensor/precision.h>
-#include <stoker/train/learner.h>
-#include <stoker/train/models.h>
 
 #include "commands.h"
+#include "interrupt.h"
+#include "model_choice.h"
 #include "preprocessing.h"
+#include "recipe.h"
+#include "resuming.h"
+#include "run_views.h"
 #include "training_display.h"
 
 #include <nlohmann/json.hpp>
@@ -14,52 +17,40 @@
 namespace stoker::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 void add_train_flags(Flags& flags) {
-  flags.group("Training");
-  flags.add("model", "NAME", listed(model_names()) + " (default: cnn for images, else mlp)");
+  flags.group("The run");
+  flags.add("out", "DIR", "The run folder (default: a new one under runs/)");
+  flags.add_switch("resume", "Go on with the run in --out, or else with the latest under runs/");
+  flags.add_switch("overwrite", "Replace the run that is in --out");
+  flags.add("config", "FILE.toml",
+            "Take DATA and the flags that are not given from this, such as a run's config.toml");
+  flags.add("checkpoint-epochs", "N",
+            "Between checkpoints (default: 1, unless saving would take over a tenth of the time)");
+  flags.add("checkpoint-minutes", "X", "Between checkpoints within an epoch", "5");
+  flags.add("keep", "N", "The last checkpoints to keep, beside the best", "2");
+  add_model_flags(flags);
+  flags.group("What is learnt");
   add_target_flags(flags);
-  flags.add("epochs", "N", "Passes over the data (default: 5, and up to 30 for a small table)");
-  flags.add("steps", "N", "Batches to train on, in place of --epochs");
-  flags.add("optimizer", "NAME", "adamw, or sgd with momentum 0.9", "adamw");
-  flags.add("lr", "X", "The peak learning rate (default: 0.003 for adamw, 0.05 for sgd)");
-  flags.add("weight-decay", "X",
-            "Pulls weights towards 0 (default: 0.01 for adamw, 0.0005 for sgd)");
-  flags.add("weights", "FILE",
-            "Start from safetensors, or from a run with its model and transform");
-  flags.add("val", "DATA", "Validate on this (default: DATA's val or test split, else 20% of it)");
+  flags.add("val", "DATA",
+            "Validate on this (default: DATA's val or test split, else a part of it)");
   flags.add("val-transform", "LIST",
             "The transforms for validation (default: training's, without augmentation)");
-  flags.add_switch("drop-last", "Leave out a short last batch");
-  flags.add("out", "DIR", "The run folder (default: a new one under runs/)");
-  flags.add_switch("overwrite", "Replace the run that is in --out");
   add_stream_flags(flags);
+  add_recipe_flags(flags);
   add_data_flags(flags, true);
 }
 
-struct OptimizerChoice {
-  std::string name;
-  double rate;
-  double decay;
-
-  explicit OptimizerChoice(const Flags& flags)
-      : name(flags.choice("optimizer", {"adamw", "sgd"})),
-        rate(name == "sgd" ? 0.05 : 3e-3),
-        decay(name == "sgd" ? 5e-4 : 0.01) {
-    if (flags.given("lr")) rate = flags.number("lr");
-    if (flags.given("weight-decay")) decay = flags.number("weight-decay");
+/// Those that can be judged before any data is read.
+void check_train_flags(const Flags& flags) {
+  if (flags.operand(0).empty()) throw UsageError("DATA is missing; see 'stoker train --help'");
+  flags.refuse_both("epochs", "steps");
+  for (const char* name : {"epochs", "steps"}) {
+    if (flags.given(name)) flags.integer(name, 1);
   }
-
-  std::unique_ptr<Optimizer> make(const Module& model) const {
-    const auto narrow = static_cast<float>(decay);
-    if (name == "sgd") {
-      return std::make_unique<Sgd>(model.parameters(), SgdOptions{rate, 0.9F, narrow});
-    }
-    return std::make_unique<AdamW>(model.parameters(),
-                                   AdamWOptions{.learning_rate = rate, .weight_decay = narrow});
-  }
-};
+  if (flags.given("lr")) flags.number("lr");
+  if (flags.given("views"))
+    throw UsageError("--views is for your own trainers; train takes one view");
+}
 
 RunFolder claim_folder(const Flags& flags, const std::string& model) {
   if (flags.given("out")) return RunFolder::at(flags.text("out"), flags.given("overwrite"));
@@ -101,107 +92,126 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
           std::move(validation)};
 }
 
-/// A small table has few steps in an epoch.
-std::int64_t usual_epochs(const Run& run, const DataLoader<>& training) {
-  constexpr std::int64_t enough_steps = 10'000;
-  return run.table ? std::clamp<std::int64_t>(ceil_div(enough_steps, training.size()), 5, 30) : 5;
+LoaderOptions loading_for(const Flags& flags, LoaderOptions loading, const TrainingData& data,
+                          const Run& run) {
+  loading.batch_size =
+      std::max<std::int64_t>(flags.integer("batch-size", 1), loading.world_size.value_or(1));
+  loading.drop_last = flags.given("drop-last");
+  loading.transform = run.training_transform;
+  if (!flags.given("cache")) loading.cache_bytes = automatic_cache_bytes();
+  if (data.survey.empty() || data.stream) loading.cache_bytes = 0;
+  return loading;
 }
 
-Json to_json(const std::vector<EpochMetrics>& history, const Run& run) {
-  Json epochs = Json::array();
-  for (const auto& epoch : history) {
-    const auto& validation = epoch.validation;
-    epochs.push_back(
-        {{"train_loss", epoch.train_loss},
-         {"val_loss", validation ? Json(validation->loss) : Json()},
-         {run.classes.empty() ? "val_rmse" : "val_accuracy",
-          validation ? Json(run.rmse(*validation).value_or(validation->accuracy.value_or(0)))
-                     : Json()},
-         {"samples", epoch.samples},
-         {"seconds", epoch.seconds},
-         {"samples_per_second", epoch.samples_per_second()},
-         {"data_wait", epoch.data_wait}});
+/// Fits, until the end or a signal. A failure names what is left of the run.
+void fit_or_explain(Learner& learner, DataLoader<>& training,
+                    std::optional<DataLoader<>>& validation, FitOptions fit, const Report& report) {
+  const DeferredInterrupt interrupt;
+  fit.should_stop = DeferredInterrupt::has_come;
+  std::int64_t resumed_at = 0;
+  fit.on_start = [&] {
+    resumed_at = learner.progress().steps;
+    if (resumed_at > 0) report.line("Resumed    after step " + grouped(resumed_at));
+  };
+  bool has_saved = false;
+  fit.on_checkpoint = [&, shown = fit.on_checkpoint](const auto& file) {
+    has_saved = true;
+    shown(file);
+  };
+  try {
+    validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit);
+  } catch (const Error& error) {
+    if (!has_saved && resumed_at == 0) throw;
+    fail("{}. The last good checkpoint is {}", error.what(),
+         Checkpoint::list(fit.checkpoints.folder).at(0));
   }
-  return epochs;
+  if (!learner.progress().was_stopped) return;
+  print_line(stderr, fmt::format("Saved step {} in {}; --resume goes on from there",
+                                 grouped(learner.progress().steps),
+                                 fit.checkpoints.folder.parent_path().string()));
+  throw Interrupted();
 }
 
 }  // namespace
 
 void train(std::span<char*> arguments) {
-  Flags flags("train", "Trains a model on DATA and saves it in a run folder.", {"DATA"});
+  Flags flags("train", "Trains a model on DATA and saves it in a run folder.", {"[DATA]"});
   add_train_flags(flags);
   if (!flags.parse(arguments)) return;
-  flags.refuse_both("epochs", "steps");
-  FitOptions fit;
-  if (flags.given("epochs")) fit.epochs = flags.integer("epochs", 1, 1'000'000'000);
-  if (flags.given("steps")) fit.steps = flags.integer("steps", 1);
-  const OptimizerChoice optimizer_choice(flags);
-  Run run;
-  run.model = flags.choice("model", model_names());
-  run.validation_transform = read_transforms(flags, "val-transform");
-  if (flags.given("views")) {
-    throw UsageError("--views is for your own trainers; train takes one view");
-  }
+  if (flags.given("config")) Config::read(flags.text("config"), flags).fill_in(flags);
+  const Report report(flags.given("json"));
+  Resumption resumption = flags.given("resume") ? prepare_resumption(flags, report) : Resumption();
+  check_train_flags(flags);
   DataSettings settings = read_data_flags(flags, true);
 
   // Weights fit the model and the preprocessing that they were trained with.
-  std::optional<Run> earlier;
-  if (std::filesystem::is_directory(flags.text("weights"))) {
-    earlier = load_run(flags.text("weights"));
-    inherit_decoding(*earlier, flags, settings);
-    run.table = earlier->table;
-    run.missing = earlier->missing;
-  }
+  std::optional<Saved> start = resumption.run ? Saved{.run = resumption.run} : read_weights(flags);
+  const std::optional<Run> earlier = start ? start->run : std::nullopt;
+  Run run{.validation_transform = read_transforms(flags, "val-transform")};
+  name_model(flags, start, run);
+  if (earlier) inherit(*earlier, flags, settings, run);
   const TrainingData data = open_training_data(flags, settings, run);
   choose_preprocessing(flags, data, earlier, run);
-  LoaderOptions loading = settings.loader;
-  loading.drop_last = flags.given("drop-last");
-  loading.transform = run.training_transform;
-  if (!flags.given("cache")) loading.cache_bytes = automatic_cache_bytes();
-  if (data.survey.empty() || data.stream) loading.cache_bytes = 0;
+  size_model(flags, run);
+  choose_recipe(flags, run, data);
+  const LoaderOptions loading = loading_for(flags, settings.loader, data, run);
   auto [training, validation] = make_loaders(data, loading, run);
 
-  if (!flags.given("epochs")) fit.epochs = usual_epochs(run, training);
-  if (run.model.empty()) run.model = earlier ? earlier->model : default_model(run.input.shape);
-  Sequential model = run.make_model(loading.seed);
-  if (flags.given("weights")) load_weights(model, flags.text("weights"));
+  Sequential model = run.model == "layers"
+                         ? for_flag("model", [&] { return run.make_model(loading.seed); })
+                         : run.make_model(loading.seed);
+  if (start && !resumption.run) start_from(*start, run, model, report);
+  start.reset();
+  if (flags.given("freeze")) for_flag("freeze", [&] { model.freeze_body(); });
   model.to(loading.device);
-  const auto optimizer = optimizer_choice.make(model);
-  const RunFolder folder = claim_folder(flags, run.model);
+  const auto optimizer = make_optimizer(flags, run, model);
+  const Task task = make_task(flags, run, data, loading.device);
+  FitOptions fit = make_fit_options(flags, run, data);
 
-  const Report report(flags.given("json"));
-  introduce(report, data, run, model, loading);
-  if (!flags.given("device")) mention_gpu(report);
-  EpochDisplay display(report, run,
-                       data.stream ? 0
-                       : fit.steps ? ceil_div(*fit.steps, training.size())
-                                   : fit.epochs,
-                       data.validation_name);
-  fit.on_progress = std::bind_front(&EpochDisplay::progress, &display);
-  fit.on_epoch = std::bind_front(&EpochDisplay::finished, &display);
+  const RunFolder folder =
+      resumption.folder ? std::move(*resumption.folder) : claim_folder(flags, run.model);
+  const Config config = Config::of(flags);
+  fit.checkpoints.folder = folder.checkpoints();
+  fit.checkpoints.earlier =
+      resumption.run ? CheckpointOptions::Earlier::Resume : CheckpointOptions::Earlier::Replace;
+  fit.checkpoints.description = Saved::description(run, config);
+  introduce(report, flags, data, run, model, loading);
   const UsePrecision precision(settings.precision);
-  Learner learner(model, *optimizer, run.task());
-  const Json epochs = to_json(
-      validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit), run);
+  Learner learner(model, *optimizer, task);
+  const FitProgress& progress = learner.progress();
+  RunViews views({folder, run, config, data, progress, flags.given("overwrite")},
+                 {data.stream ? 0
+                  : fit.steps ? ceil_div(*fit.steps, ceil_div(training.size(), fit.accumulate))
+                              : fit.epochs,
+                  data.validation_name, flags.given("json") ? stderr : stdout},
+                 fit);
+  fit_or_explain(learner, training, validation, fit, report);
 
-  const Json training_settings{
-      {"batch_size", loading.batch_size},    {"seed", loading.seed},
-      {"shuffle", loading.shuffle},          {"drop_last", loading.drop_last},
-      {"rank", loading.rank.value_or(0)},    {"world_size", loading.world_size.value_or(1)},
-      {"on_error", flags.text("on-error")},  {"optimizer", optimizer_choice.name},
-      {"lr", optimizer_choice.rate},         {"weight_decay", optimizer_choice.decay},
-      {"device", to_string(loading.device)}, {"precision", flags.text("precision")}};
-  folder.save(run, model, {{"training", training_settings}, {"epochs", epochs}});
-  report.line("Saved the run in " + folder.path().string());
-  report.finish({{"run", folder.path().string()},
-                 {"model", run.model},
-                 {"transform", to_string(loading.transform)},
-                 {"val_transform", to_string(run.validation_transform)},
-                 {"classes", run.classes},
-                 {"skipped", training.statistics().skipped},
-                 {"resident_bytes", training.statistics().resident_bytes},
-                 {"epochs", epochs},
-                 {"peak_memory_bytes", peak_memory_bytes()}});
+  if (fit.patience > 0) {
+    report.line(fmt::format("{}he weights are those of epoch {}, which had the best {}",
+                            progress.ran_out_of_patience ? "Stopped early; t" : "T",
+                            progress.best_epoch.value_or(0) + 1, fit.monitor));
+  }
+  if (validation && (fit.patience > 0 || !views.last_validation))
+    views.last_validation = evaluate(model, *validation, task);
+  views.write();
+  const nlohmann::ordered_json history{
+      {"epochs", to_json(progress.history, run)},
+      {"best_epoch", progress.best_epoch ? nlohmann::ordered_json(*progress.best_epoch + 1)
+                                         : nlohmann::ordered_json()}};
+  folder.save(run, model, history);
+  report.line(fmt::format("Saved the run in {}; its report.html shows how it went",
+                          folder.path().string()));
+  nlohmann::ordered_json result{{"run", folder.path().string()},
+                                {"model", run.model},
+                                {"transform", to_string(loading.transform)},
+                                {"val_transform", to_string(run.validation_transform)},
+                                {"classes", run.classes},
+                                {"skipped", training.statistics().skipped},
+                                {"resident_bytes", training.statistics().resident_bytes},
+                                {"peak_memory_bytes", peak_memory_bytes()}};
+  result.update(history);
+  report.finish(result);
 }
 
 }  // namespace stoker::cli

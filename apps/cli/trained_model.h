@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data_flags.h"
-#include "run_folder.h"
+#include "run.h"
 
 namespace stoker::cli {
 
@@ -11,6 +11,9 @@ struct TrainedModel {
   Run run;
   Sequential model;
 };
+
+/// A run folder or one of its checkpoints.
+std::pair<Run, Sequential> load_model(const std::string& path, Device device);
 
 TrainedModel read_trained_model(const Flags& flags);
 

@@ -1,5 +1,6 @@
 #include "training_data.h"
 
+#include <stoker/dataloader/dataloader.h>
 #include <stoker/dataset/in_memory.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/split.h>
@@ -12,6 +13,7 @@
 #include "model_data.h"
 #include "table_flags.h"
 
+#include <numeric>
 #include <set>
 
 namespace stoker::cli {
@@ -55,8 +57,7 @@ class Preparation {
 
   TrainingData table(const Dataset& all) {
     using enum TableTarget::Task;
-    if (all.format() == "tokens")
-      fail("{} holds tokens, and the built-in models take images and tables", data_);
+
     run_.spelling = all.source().schema().spelling;
     const bool is_inherited = run_.table.has_value();
     const auto task = flags_.choice("task", {"classification", "regression"});
@@ -98,6 +99,37 @@ class Preparation {
     return whole;
   }
 
+  TrainingData tokens(Dataset all) {
+    constexpr std::int64_t usual_context = 64;
+    constexpr std::int64_t most_held_out = 10'000;
+    OpenOptions options = settings_.open;
+    TokenOptions& tokens = options.tokens;
+    are_tokens_ = true;
+    if (tokens.context == 0) {
+      tokens.context = usual_context;
+      all = open(data_, options);
+    }
+    const auto other = other_validation();
+    if (!run_.vocabulary) {
+      const bool is_text = all.source().schema().tokens_are_text;
+      run_.vocabulary = {tokens.vocabulary > 0 ? tokens.vocabulary
+                         : is_text             ? 256
+                                               : count_vocabulary(options, other),
+                         is_text, tokens.type};
+    }
+    run_.input = all.field("input");
+    all = open_for_run(data_, options, run_, true);
+    if (other) return with_other({all}, *other);
+    // The end, since windows from all over would overlap those that are trained on.
+    const auto first_held_out = all.size() - std::min(all.size() / 10, most_held_out);
+    const auto overlap = tokens.stride == 0 ? 0 : ceil_div(tokens.context, tokens.stride) - 1;
+    if (first_held_out == all.size() || first_held_out <= overlap) return {all};
+    run_.held_out.resize(all.size() - first_held_out);
+    std::iota(run_.held_out.begin(), run_.held_out.end(), first_held_out);
+    run_.data_fingerprint = content_fingerprint(all);
+    return {slice(all, 0, first_held_out - overlap), select(all, run_.held_out), "held-out", data_};
+  }
+
   /// Its first samples stand for it, in choosing the transforms.
   TrainingData stream() {
     constexpr std::size_t examined = 256;
@@ -121,6 +153,30 @@ class Preparation {
   }
 
  private:
+  /// One more than the highest token that is trained or validated on.
+  std::int64_t count_vocabulary(OpenOptions options,
+                                const std::optional<std::string>& other) const {
+    constexpr std::int64_t most = 1 << 22;
+    std::int64_t highest = 0;
+    const auto scan = [&](const std::string& data) {
+      for (const auto& batch :
+           DataLoader(open(data, options), {.batch_size = ceil_div(1 << 18, options.tokens.context),
+                                            .rank = 0,
+                                            .world_size = 1})) {
+        for (const auto& [name, tokens] : batch)
+          highest = std::max(highest, std::ranges::max(tokens.data<const std::int64_t>()));
+        if (highest >= most)
+          fail("{} has the token {}; is the token type right? If so, give --vocabulary", data,
+               highest);
+      }
+    };
+    options.tokens.stride = 0;
+    scan(data_);
+    options.split = other.value_or("");
+    if (other) scan(flags_.given("val") ? flags_.text("val") : data_);
+    return highest + 1;
+  }
+
   /// The split of other data to validate on, which may be "" for all of --val.
   std::optional<std::string> other_validation() const {
     OpenOptions options = settings_.open;
@@ -130,7 +186,7 @@ class Preparation {
     const auto& own = settings_.open.split;
     const bool has_own = !is_given && !options.split.empty() &&
                          (own.empty() || own.starts_with("train")) &&
-                         has_target(data_, options, run_);
+                         (are_tokens_ || has_target(data_, options, run_));
     return is_given || has_own ? std::optional(options.split) : std::nullopt;
   }
 
@@ -166,6 +222,7 @@ class Preparation {
   const DataSettings& settings_;
   Run& run_;
   std::string data_;
+  bool are_tokens_ = false;
 };
 
 }  // namespace
@@ -197,7 +254,9 @@ TrainingData open_training_data(const Flags& flags, const DataSettings& settings
         "These shards have no index, so they are read through before training starts. With --steps "
         "and --classes they are streamed; 'stoker convert' writes an index.");
   }
-  const Dataset all = as_pictures(open(data, options), options);
+  const Dataset opened = open(data, options);
+  if (opened.format() == "tokens") return preparation.tokens(opened);
+  const Dataset all = as_pictures(opened, options);
   return holds_images(all) && !run.table ? preparation.images(all) : preparation.table(all);
 }
 

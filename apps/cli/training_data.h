@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data_flags.h"
-#include "run_folder.h"
+#include "run.h"
 
 namespace stoker::cli {
 

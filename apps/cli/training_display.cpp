@@ -21,8 +21,8 @@ std::string numbering_of(const std::vector<std::string>& classes) {
 
 }  // namespace
 
-void introduce(const Report& report, const TrainingData& data, const Run& run, const Module& model,
-               const LoaderOptions& loading) {
+void introduce(const Report& report, const Flags& flags, const TrainingData& data, const Run& run,
+               const Module& model, const LoaderOptions& loading) {
   std::int64_t parameters = 0;
   for (const auto& parameter : model.parameters()) parameters += parameter.count();
   report.line(
@@ -41,7 +41,11 @@ void introduce(const Report& report, const TrainingData& data, const Run& run, c
   if (run.table) describe_encoding(report, *run.table);
   if (!run.classes.empty()) report.line("Classes    " + numbering_of(run.classes));
   const auto text = [](const Transforms& list) { return list.empty() ? "none" : to_string(list); };
-  if (!run.table) report.line("Transform  " + text(run.training_transform));
+  if (run.vocabulary)
+    report.line(fmt::format("Tokens     {}", run.vocabulary->is_text
+                                                 ? "the 256 bytes of UTF-8"
+                                                 : grouped(run.vocabulary->size) + " kinds"));
+  if (!run.table && !run.vocabulary) report.line("Transform  " + text(run.training_transform));
   if (run.validation_transform != run.training_transform) {
     report.line("Validation " + text(run.validation_transform));
   }
@@ -50,42 +54,19 @@ void introduce(const Report& report, const TrainingData& data, const Run& run, c
                 " of decoded images");
   }
   report.line(fmt::format(
-      "Model      {}, {} parameters, on {}{}", run.model, grouped(parameters),
-      to_string(loading.device),
+      "Model      {}, {} parameters{}, on {}{}", run.model, grouped(parameters),
+      flags.given("freeze") ? " that are not frozen" : "", to_string(loading.device),
       loading.device.is_cpu() ? fmt::format(" (threads: {})", thread_budget()) : std::string()));
-}
-
-std::string score_text(const Evaluation& evaluation, const Run& run) {
-  const auto rmse = run.rmse(evaluation);
-  return rmse ? fmt::format("RMSE {:.5g}", *rmse)
-              : fmt::format("accuracy {:.2f}%", 100 * evaluation.accuracy.value_or(0));
-}
-
-void mention_gpu(const Report& report) {
-  if (const auto gpus = gpu_models(); !gpus.empty()) {
+  const char* length = flags.given("steps") ? "steps" : "epochs";
+  report.line(fmt::format("Recipe     {} {}, batches of {}, {} at {} with a {} schedule",
+                          flags.text(length), length, loading.batch_size, flags.text("optimizer"),
+                          flags.text("lr"), flags.text("schedule")));
+  if (!data.survey.empty() && !flags.given("weights") && run.model == "resnet9")
+    report.line(
+        "Hint       for photographs, --weights hf:timm/resnet18.a1_in1k learns more from fewer");
+  if (const auto gpus = flags.given("device") ? std::vector<std::string>() : gpu_models();
+      !gpus.empty())
     report.line("Hint       --device cuda would train on this machine's " + gpus.front());
-  }
-}
-
-void EpochDisplay::progress(const EpochMetrics& so_far, double share) {
-  bar_.show(label(so_far), share,
-            fmt::format("loss {:.4f}  {} samples/s  {} left", so_far.train_loss,
-                        grouped(so_far.samples_per_second()),
-                        duration_text(so_far.seconds * (1 - share) / share)));
-}
-
-void EpochDisplay::finished(const EpochMetrics& epoch) {
-  auto line = fmt::format("{}  loss {:.4f}", label(epoch), epoch.train_loss);
-  if (epoch.validation) {
-    line += fmt::format("  {} loss {:.4f}  {}", validation_name_, epoch.validation->loss,
-                        score_text(*epoch.validation, run_));
-  }
-  bar_.clear();
-  report_.line(fmt::format("{}  {} samples/s", line, grouped(epoch.samples_per_second())));
-}
-
-std::string EpochDisplay::label(const EpochMetrics& epoch) const {
-  return fmt::format("Epoch {}{}", epoch.epoch + 1, epochs_ > 0 ? fmt::format("/{}", epochs_) : "");
 }
 
 }  // namespace stoker::cli

@@ -141,6 +141,40 @@ Array cross_entropy(const Array& logits, const Array& labels) {
   return {{}, {mean(losses.values)}};
 }
 
+Array layer_norm(const Arrays& x) {
+  const Index last{std::ssize(x[0].shape) - 1};
+  const Array standard = map({x[0], reduce(x[0], last, mean), reduce(x[0], last, variance)},
+                             [](double value, double centre, double spread) {
+                               return (value - centre) / std::sqrt(spread + 1e-5);
+                             });
+  const Array scaled = map({standard, x[1]}, [](double a, double b, double) { return a * b; });
+  return x.size() > 2 ? add(scaled, x[2]) : scaled;
+}
+
+Array self_attention(const Array& qkv, std::int64_t heads, bool causal) {
+  const auto length = qkv.shape[1];
+  const auto width = qkv.shape[2] / 3;
+  const auto depth = width / heads;
+  const auto at = [&](auto sample, auto place, auto column) {
+    return qkv.values[(sample * length + place) * 3 * width + column];
+  };
+  const Array scores = generate({qkv.shape[0], heads, length, length}, [&](const Index& i) {
+    double total = 0;
+    for (auto d = i[1] * depth; d < (i[1] + 1) * depth; ++d)
+      total += at(i[0], i[2], d) * at(i[0], i[3], width + d);
+    return causal && i[3] > i[2] ? -1e9 : total / std::sqrt(depth);
+  });
+  const Array shares =
+      map({log_softmax(scores, 3)}, [](double a, double, double) { return std::exp(a); });
+  return generate({qkv.shape[0], length, width}, [&](const Index& i) {
+    const auto row = ((i[0] * heads + i[2] / depth) * length + i[1]) * length;
+    double total = 0;
+    for (std::int64_t key = 0; key < length; ++key)
+      total += shares.values[row + key] * at(i[0], key, 2 * width + i[2]);
+    return total;
+  });
+}
+
 Array conv2d(const Array& x, const Array& filters, const Sliding& sliding) {
   return generate(slid_shape(x, filters.shape[0], sliding), [&](const Index& at) {
     double total = 0;

@@ -39,6 +39,9 @@ Array add(const Array& a, const Array& b);
 Array matmul(const Array& a, const Array& b);
 Array log_softmax(const Array& x, std::int64_t axis);
 Array cross_entropy(const Array& logits, const Array& labels);
+/// The input, gamma, and perhaps beta.
+Array layer_norm(const Arrays& x);
+Array self_attention(const Array& qkv, std::int64_t heads, bool causal);
 
 /// Each is {vertical, horizontal}.
 struct Sliding {

@@ -45,6 +45,7 @@ void add_elementwise(Table& table) {
   ELEMENTWISE(tanh(a), std::tanh(a), any);
   ELEMENTWISE(sin(a), std::sin(a), any);
   ELEMENTWISE(cos(a), std::cos(a), any);
+  ELEMENTWISE(gelu(a), a * std::erfc(-a / std::sqrt(2.0)) / 2, {{301}, -9, 9});
   ELEMENTWISE(sigmoid(a), 1 / (1 + std::exp(-a)), {{301}, -120, 120});
   ELEMENTWISE(a + b, a + b, any, row);
   ELEMENTWISE(a - b, a - b, column, row);
@@ -360,6 +361,44 @@ void add_norms_and_pools(Table& table) {
   }
 }
 
+void add_transformer_parts(Table& table) {
+  for (const Shape& shape : {Shape{2, 3}, Shape{3, 7, 19}, Shape{131, 150}}) {
+    for (const std::size_t count : {2, 3}) {
+      std::vector<Input> inputs{{shape, 20, 24}};
+      inputs.resize(count, {{shape.back()}});
+      table.push_back(
+          {"layer_norm " + to_string(shape) + (count == 2 ? "" : " with beta"), inputs,
+           [](const Tensors& x) { return layer_norm(x[0], x[1], x.size() > 2 ? x[2] : Tensor()); },
+           ref::layer_norm});
+    }
+  }
+  for (const auto& [shape, count] :
+       {std::pair{Shape{1, 1, 3}, 1}, {{2, 7, 45}, 3}, {{2, 33, 192}, 2}, {{1, 70, 177}, 1}}) {
+    for (const bool causal : {false, true}) {
+      const int heads = count;
+      table.push_back({"self_attention " + to_string(shape) + (causal ? ", causal" : ""),
+                       {{shape}},
+                       [=](const Tensors& x) { return self_attention(x[0], heads, causal); },
+                       [=](const Arrays& x) { return ref::self_attention(x[0], heads, causal); }});
+    }
+  }
+  // Two draws on the device are one draw on the CPU; a test of its own judges the numbers.
+  table.push_back({"draw_uniform",
+                   {{{}, 5, 5, DType::Int64}},
+                   [](const Tensors& x) {
+                     const Tensor generator = x[0].clone();
+                     const Tensor first = draw_uniform({20'001}, generator);
+                     return concatenate({first, draw_uniform({7}, generator)});
+                   },
+                   [](const Arrays&) {
+                     return ref::Array{
+                         {20'008},
+                         draw_uniform({20'008}, full({}, 5, DType::Int64)).to_vector<double>()};
+                   },
+                   0,
+                   false});
+}
+
 /// Weights after two steps with the two gradients.
 void add_optimizer(Table& table) {
   const Input input{{131, 263}};
@@ -400,7 +439,7 @@ std::vector<Case> all_cases() {
   Table table;
   for (const auto add : {add_elementwise, add_conversions, add_reductions, add_indexing,
                          add_products, add_convolutions, add_reduced_precision, add_resident_data,
-                         add_norms_and_pools, add_optimizer}) {
+                         add_norms_and_pools, add_transformer_parts, add_optimizer}) {
     add(table);
   }
   return table;

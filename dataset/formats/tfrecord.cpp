@@ -183,6 +183,14 @@ class Examples final : public RecordDecoder {
 
 }  // namespace
 
+std::string framed_record(std::string_view data) {
+  const auto bytes = [](auto value) {
+    return std::string(reinterpret_cast<const char*>(&value), sizeof(value));
+  };
+  const std::string length = bytes(std::uint64_t{data.size()});
+  return length + bytes(masked_checksum(length)) + std::string(data) + bytes(masked_checksum(data));
+}
+
 bool looks_like_tfrecord(std::string_view head) {
   return head.size() >= record_header &&
          masked_checksum(head.substr(0, 8)) == value_at<std::uint32_t>(head, 8);

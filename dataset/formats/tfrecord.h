@@ -9,6 +9,9 @@ namespace stoker {
 /// on.
 std::optional<std::string> next_record(InputFile& file, std::int64_t& offset);
 
+/// The bytes that a file holds for a record of this data.
+std::string framed_record(std::string_view data);
+
 /// Checks what that gave, and shows its features.
 void decode_record(std::string_view record, const RecordDecoder::Take& take);
 

@@ -118,6 +118,7 @@ void TokenFile::take_array() {
 void TokenFile::take_text(const std::string& head) {
   start_ = std::ssize(head) - std::ssize(utf8_text(head, blob_->name()));
   width_ = 1;
+  is_text_ = true;
   if (head.find('\r') != std::string::npos) {
     if (blob_->size() > memory_budget() / 4) {
       fail(

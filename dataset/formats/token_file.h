@@ -15,6 +15,7 @@ class TokenFile {
 
   const BlobPtr& blob() const { return blob_; }
   std::int64_t count() const { return count_; }
+  bool is_text() const { return is_text_; }
 
   /// Gives the highest of them, or the highest that there can be if one is negative.
   std::int64_t read(Peek& peek, std::int64_t first, std::span<std::int64_t> tokens) const;
@@ -29,6 +30,7 @@ class TokenFile {
   std::int64_t width_ = 0;
   std::int64_t count_ = 0;
   bool is_signed_ = false;
+  bool is_text_ = false;
 };
 
 }  // namespace stoker

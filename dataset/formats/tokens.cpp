@@ -104,8 +104,10 @@ Dataset open_tokens(const Opening& opening) {
   std::vector<Dataset> files;
   std::vector<std::string> too_short;
   std::vector<StoredRun> runs;
+  bool is_text = true;
   for (const auto& blob : opening.files.open_all()) {
     const TokenFile file(blob, options.type);
+    is_text &= file.is_text();
     if (file.count() <= options.context) {
       too_short.push_back(
           fmt::format("{} has {} tokens, and a window with its last target takes {}", blob->name(),
@@ -123,6 +125,7 @@ Dataset open_tokens(const Opening& opening) {
   const Dataset all = concatenate(std::move(files));
   Schema schema = all.source().schema();
   schema.blocks = plan_blocks(runs);
+  schema.tokens_are_text = is_text;
   return all.with_schema(std::move(schema));
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -67,13 +68,17 @@ class AtomicFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
-  void commit();
+  /// `check` sees the whole file under its hidden name, and may throw.
+  void commit(const std::function<void(const std::filesystem::path&)>& check = {});
 
  private:
   std::filesystem::path path_;
   std::filesystem::path partial_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
+
+/// Waits until the names in it would survive a loss of power.
+void sync_folder(const std::filesystem::path& folder);
 
 /// An exclusive claim on a folder among Stoker's processes, which ends with this object or with
 /// the process.

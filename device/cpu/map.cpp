@@ -4,6 +4,7 @@
 #include <stoker/device/kernels/map_formulas.h>
 
 #include <Eigen/Core>
+#include <unsupported/Eigen/SpecialFunctions>
 
 #include <array>
 #include <limits>

@@ -4,6 +4,7 @@
 #include <stoker/device/primitives.h>
 
 #include <cmath>
+#include <numbers>
 #include <type_traits>
 #include <utility>
 
@@ -19,16 +20,22 @@ STOKER_SHARED T relu(T x) {
 }
 
 /// These take Eigen arrays as well as floats, because compilers do not vectorise them.
-constexpr bool is_transcendental(MapOp op) { return op >= MapOp::Exp && op <= MapOp::Cos; }
+constexpr bool is_transcendental(MapOp op) { return op >= MapOp::Exp && op <= MapOp::GeluSlope; }
 
 template <MapOp Op, class T>
 STOKER_SHARED T transcendental(const T& a) {
-  using std::exp, std::log, std::tanh, std::sin, std::cos;
+  using std::exp, std::log, std::tanh, std::sin, std::cos, std::erf;
   if constexpr (Op == MapOp::Exp) return exp(a);
   if constexpr (Op == MapOp::Log) return log(a);
   if constexpr (Op == MapOp::Tanh) return tanh(a);
   if constexpr (Op == MapOp::Sin) return sin(a);
   if constexpr (Op == MapOp::Cos) return cos(a);
+  if constexpr (Op == MapOp::Gelu || Op == MapOp::GeluSlope) {
+    const T share_below = 0.5F * erf(a * (1 / std::numbers::sqrt2_v<float>)) + 0.5F;
+    constexpr float peak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
+    if constexpr (Op == MapOp::Gelu) return a * share_below;
+    if constexpr (Op == MapOp::GeluSlope) return share_below + a * peak * exp(a * a * -0.5F);
+  }
 }
 
 /// One step of a `Map`. A `Constant` takes its value as `a`.

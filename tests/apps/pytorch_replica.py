@@ -8,7 +8,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "apps/bench"))
-from pytorch_peer import make_model, normalize, read_idx
+from pytorch_models import small_model
+from pytorch_peer import normalize, read_idx
 
 name, optimizer_name, steps, start, end = sys.argv[1:]
 steps = int(steps)
@@ -16,7 +17,7 @@ data = Path("/usr/share/datasets/fashion-mnist")
 images = normalize(read_idx(data / "train-images-idx3-ubyte.gz", 16).view(-1, 1, 28, 28))
 labels = read_idx(data / "train-labels-idx1-ubyte.gz", 8).long()
 
-model = make_model(name)
+model = small_model(name)
 model.load_state_dict(load_file(start))
 if optimizer_name == "sgd":
     optimizer = torch.optim.SGD(model.parameters(), 1e-3, momentum=0.9, weight_decay=5e-4)

@@ -51,7 +51,7 @@ def test_tiny_shakespeare(stoker):
     path = SHARED / "text/tinyshakespeare/input.txt"
     assert_windows(load(stoker, path), np.fromfile(path, np.uint8), 256, 256)
     assert "samples/s" in stoker.run("bench", path, "--cold")[0]
-    assert "holds tokens" in stoker.error("train", path)
+    assert "take --model gpt" in stoker.error("train", path, "--model", "cnn", status=2)
 
 
 def test_a_5_gib_file_with_a_token_of_70000(stoker, tmp_path):

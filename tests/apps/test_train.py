@@ -2,7 +2,7 @@ import json
 import os
 import pty
 import re
-import signal
+
 
 import numpy as np
 import pytest
@@ -57,19 +57,6 @@ def test_out_never_overwrites_unasked(stoker):
     assert runs == ["runs/toy-mlp-1", "runs/toy-mlp-2"]
 
 
-@pytest.mark.usefixtures("toy")
-def test_a_live_run_keeps_its_folder_and_an_interrupt_leaves_nothing(stoker):
-    with stoker.start("train", "toy", "--epochs", 10**6, "--threads", 1, "--out", "run") as process:
-        try:
-            assert process.stdout.readline().startswith("Data")
-            assert "in use" in stoker.error("train", "toy", "--out", "run", "--overwrite")
-        finally:
-            process.send_signal(signal.SIGINT)
-        process.communicate()
-    assert process.returncode == 130
-    assert list((stoker.folder / "run").iterdir()) == []
-
-
 def test_without_a_validation_split_a_fifth_is_held_out_and_saved(stoker):
     write_split(stoker.folder / "single", "train", 600)
     result = stoker.json("train", "single", *QUICK, "--out", "run")
@@ -121,7 +108,7 @@ def test_a_terminal_gets_a_live_bar_and_a_pipe_gets_plain_lines(stoker):
     ours, theirs = pty.openpty()
     with stoker.start(*arguments, stderr=theirs) as process:
         screen = ""
-        while screen.count("left") < 2:
+        while "data wait" not in screen or screen.count("left") < 2:
             screen += os.read(ours, 4096).decode(errors="ignore")
         process.kill()
     os.close(ours)

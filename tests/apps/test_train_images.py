@@ -67,5 +67,5 @@ def test_12_bit_values_keep_their_depth(stoker, tmp_path, kind):
 @needs_shared
 @pytest.mark.real_data
 def test_cifar_as_jpegs(stoker):
-    result = stoker.json("train", SHARED / "cifar10-jpeg")
+    result = stoker.json("train", SHARED / "cifar10-jpeg", "--model", "cnn")
     assert result["epochs"][-1]["val_accuracy"] > 0.45

@@ -6,6 +6,8 @@
 #include <stoker/tensor/readback.h>
 #include <stoker/train/module.h>
 
+#include <array>
+
 /// What training and evaluation passes share.
 namespace stoker {
 
@@ -50,6 +52,16 @@ class RunningTotal {
     recent_.fill(0);
     earlier_ = {};
     return total;
+  }
+
+  /// Such that a total that goes on from it is rounded just as this one.
+  std::array<double, 3> state() const {
+    return {earlier_.value(), recent_.item(), static_cast<double>(steps_)};
+  }
+  void load_state(const std::array<double, 3>& state) {
+    earlier_ = {state[0]};
+    recent_.fill(state[1]);
+    steps_ = static_cast<std::int64_t>(state[2]);
   }
 
  private:
