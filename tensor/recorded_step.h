@@ -17,7 +17,7 @@ namespace stoker {
 /// that it captures, and may call `backward` and an optimizer. A change to the precision, a
 /// module's mode or a weight's `requires_grad` records it again; other numbers, flags and branches
 /// stay as they were recorded, so pass or capture as a tensor whatever changes. These throw while
-/// it is recorded: reading a value on the host, using a second device, drawing random numbers,
+/// it is recorded: reading a value on the host, using a second device, drawing with a `Random`,
 /// writing to an input, and keeping a new tensor other than by returning it.
 class RecordedStep {
  public:

@@ -102,7 +102,7 @@ void CheckpointFolder::write(const fs::path& file, CheckpointContent content) co
 }
 
 fs::path CheckpointFolder::save(std::int64_t step, CheckpointContent content, const Record& best) {
-  const auto started = Clock::now();
+  
   const fs::path& folder = options_.folder;
   if (!std::exchange(holds_this_fit_, true)) {
     const auto earlier = Checkpoint::list(folder);
@@ -120,8 +120,7 @@ fs::path CheckpointFolder::save(std::int64_t step, CheckpointContent content, co
   sync_folder(folder);
   const auto files = Checkpoint::list(folder);
   for (auto i = options_.keep; i < std::ssize(files); ++i) remove(files[i]);
-  saved_at_ = Clock::now();
-  time_to_save_ = saved_at_ - started;
+  
   return file;
 }
 

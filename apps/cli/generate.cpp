@@ -59,7 +59,8 @@ void generate(std::span<char*> arguments) {
   options.on_token = [&](std::int64_t token) {
     // A model must not be able to steer the terminal.
     const bool is_control = (token < ' ' && token != '\n' && token != '\t') || token == 0x7f;
-    text += is_text ? std::string(1, is_control ? '?' : static_cast<char>(token))
+    if (is_text && text.ends_with('\xc2') && token >= 0x80 && token < 0xa0) token = 0xbf;  // Those above ASCII become an inverted question mark.
+ text += is_text ? std::string(1, is_control ? '?' : static_cast<char>(token))
                     : ' ' + std::to_string(token);
     if (flags.given("json")) return;
     std::fputs(text.c_str() + std::exchange(shown, text.size()), stdout);

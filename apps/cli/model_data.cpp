@@ -120,7 +120,12 @@ TableTarget::Rows rows_with_target(const Dataset& table, const TableTarget& targ
 Dataset open_for_run(const std::string& data, OpenOptions options, const Run& run,
                      bool with_labels) {
   options = run.opening(std::move(options));
-  if (run.vocabulary) return open(data, options);
+  if (run.vocabulary) {
+    Dataset windows = open(data, options);
+    if (windows.source().schema().tokens_are_text != run.vocabulary->is_text)
+      fail("{} is {}text, unlike the data that the model learnt from", data, run.vocabulary->is_text ? "no " : "");
+    return windows;
+  }
   if (run.table) {
     const Dataset table = open(data, for_encoding(options, *run.table, with_labels));
     return run.table->apply(

@@ -94,8 +94,9 @@ std::string monitored_metric(const Flags& flags, const Run& run, const TrainingD
   }
   if (run.vocabulary) return flags.choice("monitor", {"loss", "accuracy", "perplexity"});
   if (is_regression(run)) return flags.choice("monitor", {"loss", "rmse", "mae", "r2"});
-  return flags.choice("monitor",
-                      {"loss", "accuracy", "top_k_accuracy", "precision", "recall", "f1", "auroc"});
+  if (flags.text("monitor") == "top_k_accuracy" && std::ssize(run.classes) <= flags.integer("top-k", 1))
+ throw UsageError("--monitor top_k_accuracy needs a --top-k below the number of classes");
+ return flags.choice("monitor", {"loss", "accuracy", "top_k_accuracy", "precision", "recall", "f1", "auroc"});
 }
 
 }  // namespace

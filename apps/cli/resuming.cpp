@@ -30,7 +30,7 @@ const std::set<std::string> free_to_change{"cache",
                                            "threads",
                                            "timeout",
                                            "val",
-                                           "weights",
+                                           
                                            "workers"};
 
 bool is_config_of_a_run(const fs::path& file) {

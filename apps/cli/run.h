@@ -16,7 +16,8 @@ namespace stoker::cli {
 struct Vocabulary {
   std::int64_t size = 0;
   bool is_text = false;
-  std::string stored_type = {};  // As in `TokenOptions`.
+  std::string stored_type = {};  // As in `TokenOptions`, as is the next.
+ std::int64_t stride = 0;
 };
 
 /// What it takes to use a run's weights again.

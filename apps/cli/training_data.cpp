@@ -115,8 +115,10 @@ class Preparation {
       run_.vocabulary = {tokens.vocabulary > 0 ? tokens.vocabulary
                          : is_text             ? 256
                                                : count_vocabulary(options, other),
-                         is_text, tokens.type};
-    }
+                         is_text};
+ }
+ run_.vocabulary->stored_type = all.source().schema().tokens_are_text ? "text" : tokens.type;
+ run_.vocabulary->stride = tokens.stride;
     run_.input = all.field("input");
     all = open_for_run(data_, options, run_, true);
     if (other) return with_other({all}, *other);

@@ -2,6 +2,7 @@ import subprocess
 import time
 
 import pytest
+from images import write_classes
 from conftest import ROOT
 
 
@@ -32,3 +33,14 @@ def test_the_libtorch_trainer(build, tmp_path):
     program = tmp_path / "trainer"
     subprocess.run([python, ROOT / "apps/bench/libtorch.py", source, program, *stoker], check=True)
     assert float(subprocess.check_output([program, "fashion-mnist"]).split()[-1]) > 0.84
+
+
+def test_fine_tune(build, stoker):
+    for part in ("train", "val"):
+        write_classes(stoker.folder / "photos" / part, dict.fromkeys("ab", 3))
+    stoker.run("train", "photos", "--model", "resnet18", "--steps", 1, "--out", "start")
+    command = [build / "fine_tune", "photos", "run", "start/model.safetensors"]
+    first, again = (subprocess.check_output(command, cwd=stoker.folder, text=True) for _ in range(2))
+    assert (first.startswith("Epoch 1/4"), again) == (True, "")
+    assert len((stoker.folder / "run/metrics.csv").read_text().splitlines()) == 1 + first.count("Epoch")
+    assert "Confusion" in (stoker.folder / "run/report.html").read_text()
