@@ -1,6 +1,10 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(stoker VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Keeps training loops fed: a threaded data loader, tensors and a trainer")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Stoker needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}; set CXX to another")
+endif()
 
 option(STOKER_BUILD_CLI "Build the stoker command" ${PROJECT_IS_TOP_LEVEL})
 option(STOKER_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -26,7 +30,7 @@ stoker_add_library(loader FOLDERS device tensor dataset dataloader)
 target_link_libraries(stoker_loader
   PUBLIC Threads::Threads
   PRIVATE CURL::libcurl Eigen3::Eigen LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
-          SQLite::SQLite3 TBB::tbb ZLIB::ZLIB fmt::fmt nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
+          SQLite3::SQLite3 TBB::tbb ZLIB::ZLIB nlohmann_json::nlohmann_json stoker_dnnl stoker_queue
           GIF::GIF JPEG::JPEG TIFF::TIFF PkgConfig::stoker_codecs ${CMAKE_DL_LIBS})
 target_include_directories(stoker_loader SYSTEM
   PRIVATE ${STOKER_DLPACK_INCLUDE} ${STOKER_PROTOZERO_INCLUDE} ${STOKER_STB_INCLUDE} ${STOKER_XXHASH_INCLUDE})
@@ -37,7 +41,7 @@ set_source_files_properties(device/cpu/backend.cpp device/cpu/winograd.cpp
 
 stoker_add_library(stoker FOLDERS train)
 target_link_libraries(stoker_stoker PUBLIC stoker::loader
-  PRIVATE OpenSSL::Crypto fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PRIVATE OpenSSL::Crypto nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 target_include_directories(stoker_stoker SYSTEM PRIVATE ${STOKER_PROTOZERO_INCLUDE})
 
 include(cmake/Arrow.cmake)

@@ -31,7 +31,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS dataset/arrow/module/*.cpp)
 add_library(stoker_arrow MODULE ${sources})
 stoker_configure(stoker_arrow)
-target_link_libraries(stoker_arrow PRIVATE stoker::loader fmt::fmt ${libraries})
+target_link_libraries(stoker_arrow PRIVATE stoker::loader ${libraries})
 target_link_options(stoker_arrow PRIVATE LINKER:--no-undefined)
 # Nothing in it may bind to another Arrow in the process, such as that of the user's pyarrow.
 set_target_properties(stoker_arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)

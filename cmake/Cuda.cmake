@@ -3,14 +3,16 @@ if(NOT STOKER_CUDA)
   return()
 endif()
 
+set(if_missing FATAL_ERROR)
+if(STOKER_CUDA STREQUAL AUTO)
+  set(if_missing STATUS)
+endif()
+
 find_package(CUDAToolkit 13 QUIET)
 find_path(STOKER_CUDNN_INCLUDE cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 find_library(STOKER_CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
 if(NOT CUDAToolkit_FOUND OR NOT STOKER_CUDNN_INCLUDE OR NOT STOKER_CUDNN_LIBRARY)
-  if(NOT STOKER_CUDA STREQUAL AUTO)
-    message(FATAL_ERROR "STOKER_CUDA needs the CUDA Toolkit 13 and cuDNN 9")
-  endif()
-  message(STATUS "Building without CUDA: it needs the CUDA Toolkit 13 and cuDNN 9")
+  message(${if_missing} "No CUDA module: it needs the CUDA Toolkit 13 and cuDNN 9")
   return()
 endif()
 
@@ -22,11 +24,18 @@ endif()
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
 endif()
+# nvcc 13.0 stops at GCC 15 and C++20, so the .cu files and the headers that they include do too.
+if(NOT DEFINED ENV{CUDAHOSTCXX})
+  find_program(CMAKE_CUDA_HOST_COMPILER NAMES g++-15 g++-14 g++-13 g++-12)
+endif()
+if(NOT DEFINED ENV{CUDAHOSTCXX} AND NOT CMAKE_CUDA_HOST_COMPILER)
+  message(${if_missing} "No CUDA module: nvcc needs one of g++-12 to g++-15, or CUDAHOSTCXX set")
+  return()
+endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 enable_language(CUDA)
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Debian 12's CMake does not know this yet.
 
 file(GLOB sources CONFIGURE_DEPENDS device/cuda/*.cpp device/cuda/*.cu)
 add_library(stoker_cuda MODULE ${sources})
@@ -35,7 +44,7 @@ target_compile_options(stoker_cuda PRIVATE
   "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr>")
 target_include_directories(stoker_cuda SYSTEM PRIVATE ${STOKER_CUDNN_INCLUDE} ${STOKER_DLPACK_INCLUDE})
 target_link_libraries(stoker_cuda PRIVATE
-  stoker::loader fmt::fmt CUDA::cudart_static CUDA::cublasLt ${STOKER_CUDNN_LIBRARY})
+  stoker::loader CUDA::cudart_static CUDA::cublasLt ${STOKER_CUDNN_LIBRARY})
 target_link_options(stoker_cuda PRIVATE LINKER:--no-undefined)
 set_target_properties(stoker_cuda PROPERTIES
   UNITY_BUILD OFF

@@ -11,7 +11,6 @@ find_package(TBB REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 

@@ -16,10 +16,9 @@ function(stoker_configure target)
     list(APPEND flags -march=x86-64-v3)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    list(APPEND flags -Wno-subobject-linkage)  # It takes the sources of a unit for headers.
-  endif()
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    list(APPEND flags -Wno-restrict -Wno-maybe-uninitialized)  # They fire inside std::string.
+    list(APPEND flags
+      -Wno-subobject-linkage     # It takes the sources of a unit for headers.
+      -Wno-maybe-uninitialized)  # It fires on the unwinding of designated initializers.
   endif()
   if(STOKER_WERROR)
     list(APPEND flags -Werror)
@@ -33,7 +32,7 @@ function(stoker_configure target)
     list(APPEND flags -O3)  # A parent project that chose no build type still gets quick kernels.
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PUBLIC cxx_std_23)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     CXX_SCAN_FOR_MODULES OFF

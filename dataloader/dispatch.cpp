@@ -1,6 +1,8 @@
 #include <stoker/dataloader/internal/dispatch.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
+
 namespace stoker::detail {
 
 Dispatch::Dispatch(Engine& engine, const std::vector<Target>& targets,
@@ -45,7 +47,7 @@ void Dispatch::deal(const std::stop_token& stop) {
     if (end && !end->error && options_.tail == Tail::Drop) {
       if (!round.empty() && after.step == std::ssize(round)) {
         end->error = std::make_exception_ptr(Error(
-            fmt::format("dropping the tail leaves nothing: an epoch has {} batches for {} devices",
+            std::format("dropping the tail leaves nothing: an epoch has {} batches for {} devices",
                         round.size(), lanes_.size())));
       }
       round.clear();
@@ -123,7 +125,7 @@ std::exception_ptr Dispatch::error_for(const Lane& lane) const {
 
 void Dispatch::throw_if_stalled(std::span<const Lane> wanted) const {
   const auto refuse = [&](const Lane& lane, const char* what) {
-    throw TimeoutError(fmt::format("device {} ({}) has stalled for {:g} s: {}",
+    throw TimeoutError(std::format("device {} ({}) has stalled for {:g} s: {}",
                                    &lane - lanes_.data(), to_string(lane.target.device),
                                    options_.timeout.count(), what));
   };

@@ -6,6 +6,8 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/internal/forks.h>
 
+#include <format>
+
 namespace stoker::detail {
 
 void check_epoch(std::int64_t epoch) {
@@ -58,7 +60,7 @@ struct Engine::State {
       } catch (const SampleError& bad) {
         if (++count > most) {
           std::throw_with_nested(
-              Error(fmt::format("too many bad samples: {} may be skipped in an epoch (see "
+              Error(std::format("too many bad samples: {} may be skipped in an epoch (see "
                                 "max_bad_share), and one more is {}",
                                 most, bad.what())));
         }

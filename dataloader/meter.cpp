@@ -2,6 +2,7 @@
 #include <stoker/dataset/internal/files.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <utility>
 
 namespace stoker::detail {
@@ -77,12 +78,12 @@ void Meter::write_trace(const std::filesystem::path& path) const {
   for (const Span& span : spans_) last_worker = std::max(last_worker, span.worker);
   for (int worker = -1; worker <= last_worker; ++worker) {
     file.write(
-        fmt::format(",\n"
+        std::format(",\n"
                     R"({{"ph":"M","name":"thread_name","pid":1,"tid":{},"args":{{"name":"{}"}}}})",
-                    worker + 2, worker < 0 ? "consumer" : fmt::format("worker {}", worker)));
+                    worker + 2, worker < 0 ? "consumer" : std::format("worker {}", worker)));
   }
   for (const auto& [name, worker, ticket, start, length] : spans_) {
-    file.write(fmt::format(
+    file.write(std::format(
         ",\n"
         R"({{"ph":"X","name":"{}","pid":1,"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{"batch":{}}}}})",
         name, worker + 2, 1e6 * in_seconds(start - made_), 1e6 * in_seconds(length), ticket));

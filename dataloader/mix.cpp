@@ -6,6 +6,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <cmath>
+#include <format>
 #include <numeric>
 
 namespace stoker::detail {
@@ -104,7 +105,7 @@ Sampler mixing_sampler(const Chain& parts, const std::vector<double>& weights,
       all_lengths(options.by == MixBy::Tokens ? parts.size() : 0, length));
   const auto shares = lengths->empty() ? weights : over_mean_lengths(weights, parts, *lengths);
 
-  SamplerRules rules{fmt::format("a mixture of {} samples, weights {}", count,
+  SamplerRules rules{std::format("a mixture of {} samples, weights {}", count,
                                  Digest().add_bytes(std::as_bytes(std::span(shares))).text())};
   rules.order = [=, dealer = Dealer(shares)](const OrderRequest& request) -> Order {
     const Random random = draws_for(Purpose::Mixing, Random(request.seed));

@@ -4,6 +4,8 @@
 #include <stoker/device/internal/forks.h>
 #include <stoker/device/resources.h>
 
+#include <format>
+
 namespace stoker::detail {
 namespace {
 
@@ -59,7 +61,7 @@ struct DeviceFeed::State {
   /// All that decides which samples are a device's next batches, beside the loader's state.
   std::string dealing() const {
     constexpr std::array tails{"kept", "repeated", "dropped"};
-    return fmt::format("{} devices, {} ranks, steps of {} samples and the tail {}", targets.size(),
+    return std::format("{} devices, {} ranks, steps of {} samples and the tail {}", targets.size(),
                        engine.rules().world, engine.rules().step_size,
                        tails.at(static_cast<int>(options.tail.value_or(Tail::Keep))));
   }

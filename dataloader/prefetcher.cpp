@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <format>
 #include <utility>
 
 namespace stoker::detail {
@@ -175,11 +176,11 @@ void Prefetcher::time_out() const {
                           : "no sample is being read, so the batcher or the device is stuck";
   if (const auto stuck = rules_.under_way.oldest()) {
     const auto doing =
-        fmt::format("under way for {:.3g} s", in_seconds(Clock::now() - stuck->since));
+        std::format("under way for {:.3g} s", in_seconds(Clock::now() - stuck->since));
     cause = SampleError(stuck->index, doing, rules_.pipeline->name(stuck->index)).what();
   }
   throw TimeoutError(
-      fmt::format("no batch came within {:g} s; {}", rules_.options.timeout.count(), cause));
+      std::format("no batch came within {:g} s; {}", rules_.options.timeout.count(), cause));
 }
 
 Envelope* Prefetcher::front(const std::stop_token& stop) {

@@ -4,6 +4,7 @@
 #include <stoker/dataset/internal/residence.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <mutex>
 
 namespace stoker::detail {
@@ -128,7 +129,7 @@ class DatasetPipeline final : public RecordPipeline {
   std::string fingerprint() const override {
     std::string text = recipe_.dataset().fingerprint();
     for (const int plane : recipe_.dataset().source().schema().planes) {
-      text += fmt::format(" plane {}", plane);
+      text += std::format(" plane {}", plane);
     }
     return text;
   }

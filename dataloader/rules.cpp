@@ -3,6 +3,7 @@
 #include <stoker/device/resources.h>
 
 #include <mutex>
+#include <print>
 
 namespace stoker::detail {
 namespace {
@@ -11,7 +12,7 @@ void warn_of_missing_ranks() {
   static std::once_flag warned;
   if (const int ranks = launched_ranks(); ranks > 1) {
     std::call_once(warned, [&] {
-      fmt::print(stderr,
+      std::print(stderr,
                  "stoker: this is one of {} processes, and a loader has no rank and world size, so "
                  "each reads the same samples. Give them, or rank 0 of 1 if that is meant.\n",
                  ranks);
@@ -20,7 +21,7 @@ void warn_of_missing_ranks() {
 }
 
 void print_skipped(const SampleError& error) {
-  fmt::print(stderr, "stoker: skipped {}\n", error.what());
+  std::print(stderr, "stoker: skipped {}\n", error.what());
 }
 
 LoaderOptions checked(LoaderOptions options) {

@@ -6,6 +6,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <unordered_map>
 
@@ -61,7 +62,7 @@ Order race(const Weights& weights, std::int64_t count, Random random) {
 }
 
 std::string describe(std::string_view kind, const DrawOptions& options) {
-  return fmt::format("{}, {} samples {} replacement", kind,
+  return std::format("{}, {} samples {} replacement", kind,
                      options.samples > 0 ? std::to_string(options.samples) : "all",
                      options.replacement ? "with" : "without");
 }

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::detail {
 namespace {
 
@@ -64,11 +66,11 @@ std::string order_of(const Rules& rules) {
   }
   if (!rules.options.shuffle) return "as stored";
   if (const auto& blocks = rules.blocks) {
-    return fmt::format("shuffled in {} blocks ({}), {} at a time", blocks->sizes.size(),
+    return std::format("shuffled in {} blocks ({}), {} at a time", blocks->sizes.size(),
                        Digest().add_bytes(std::as_bytes(std::span(blocks->sizes))).text(),
                        blocks->window);
   }
-  return rules.is_stream() ? fmt::format("shuffled among {}", rules.options.shuffle_buffer)
+  return rules.is_stream() ? std::format("shuffled among {}", rules.options.shuffle_buffer)
                            : "shuffled";
 }
 

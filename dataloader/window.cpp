@@ -4,6 +4,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <cstdlib>
+#include <format>
 
 namespace stoker::detail {
 namespace {
@@ -138,7 +139,7 @@ void WindowReader::measure(Window::Sample& sample, HeldItems* held, Hand& hand) 
     if (length < 0 || length > INT32_MAX ||
         (room > 0 && std::max(length, sequences.padded(length)) > room)) {
       throw SampleError(sample.index,
-                        fmt::format("its length is {}, and with any padding it must be from 0 to "
+                        std::format("its length is {}, and with any padding it must be from 0 to "
                                     "{}; raise {}, or cut long samples with max_length",
                                     length, room > 0 ? room : INT32_MAX,
                                     sequences.pack_length > 0 ? "pack_length" : "token_budget"),

@@ -1,6 +1,7 @@
 #include <stoker/dataset/internal/digest.h>
 
-#include <fmt/core.h>
+#include <format>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -20,7 +21,7 @@ Digest& Digest::add_bytes(std::span<const std::byte> bytes) {
 }
 
 std::string Digest::text() const {
-  return fmt::format("{:016x}", XXH3_64bits_digest(&state_->hash));
+  return std::format("{:016x}", XXH3_64bits_digest(&state_->hash));
 }
 
 }  // namespace stoker

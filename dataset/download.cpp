@@ -8,6 +8,7 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -16,7 +17,7 @@ std::string sha256(const std::string& bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   std::string text;
-  for (const auto byte : digest) text += fmt::format("{:02x}", byte);
+  for (const auto byte : digest) text += std::format("{:02x}", byte);
   return text;
 }
 

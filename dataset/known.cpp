@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -90,7 +91,7 @@ fs::path obtain(const KnownDataset& dataset,
   create_directories(folder, refusal);
   if (access(folder.c_str(), W_OK) != 0) {
     if (notify) {
-      notify(fmt::format("The cache {} cannot be written to, so the download is not kept",
+      notify(std::format("The cache {} cannot be written to, so the download is not kept",
                          folder.string()));
     }
     static const PassingFolder passing;
@@ -102,7 +103,7 @@ fs::path obtain(const KnownDataset& dataset,
   for (const auto& file : dataset.files) {
     if (exists(folder / file.name)) continue;
     if (notify) {
-      notify(fmt::format("Downloading {} ({:.1f} MB) into {}", file.name,
+      notify(std::format("Downloading {} ({:.1f} MB) into {}", file.name,
                          static_cast<double>(file.bytes) / 1e6, folder.string()));
     }
     download(base + file.name, file, folder / file.name);

@@ -2,6 +2,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
+#include <format>
 
 namespace stoker {
 
@@ -20,7 +21,7 @@ std::string to_string(const Field& field) {
   if (is_string(field.content)) return field.name + ' ' + type_name(field);
   Shape shape = field.shape;
   if (field.content == Content::List) shape[0] = Field::any;
-  return fmt::format("{} {} [{}]", field.name, type_name(field), listed(shape, size_text));
+  return std::format("{} {} [{}]", field.name, type_name(field), listed(shape, size_text));
 }
 
 Record::Record(std::initializer_list<Entry> entries) {

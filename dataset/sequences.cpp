@@ -3,6 +3,8 @@
 #include <stoker/dataset/sequences.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
+
 namespace stoker {
 
 std::int64_t Sequences::padded(std::int64_t length) const {
@@ -38,10 +40,10 @@ void Sequences::check() const {
 }
 
 std::string to_string(const Sequences& s) {
-  return fmt::format(
+  return std::format(
       "fields=[{}] max_length={} multiple={} pad_left={} sort_by_length={} buckets=[{}] "
       "token_budget={} pack_length={} window={}",
-      listed(s.fields, [](const auto& f) { return fmt::format("{}:{}", f.name, f.padding); }),
+      listed(s.fields, [](const auto& f) { return std::format("{}:{}", f.name, f.padding); }),
       s.max_length, s.multiple, s.pad_left, s.sort_by_length,
       listed(s.buckets, [](std::int64_t bucket) { return std::to_string(bucket); }), s.token_budget,
       s.pack_length, s.window);

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <format>
 #include <map>
 #include <numeric>
 
@@ -16,7 +17,7 @@ void check_shares(const std::vector<double>& shares) {
   if (!(std::abs(std::reduce(shares.begin(), shares.end()) - 1) < 1e-6) ||
       std::ranges::min(shares) < 0) {
     fail("the shares of a split are [{}]; they must add up to 1, and none can be negative",
-         listed(shares, [](double share) { return fmt::format("{}", share); }));
+         listed(shares, [](double share) { return std::format("{}", share); }));
   }
 }
 

@@ -4,6 +4,8 @@
 #include <stoker/device/kernels/convert.h>
 #include <stoker/tensor/random.h>
 
+#include <format>
+
 namespace stoker {
 namespace {
 
@@ -28,7 +30,7 @@ class Noise final : public Source {
   }
 
   std::string fingerprint() const override {
-    return fmt::format(
+    return std::format(
         "noise {} {} {}", seed_, limit_,
         listed(schema().fields, [](const Field& field) { return to_string(field.shape); }));
   }

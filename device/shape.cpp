@@ -2,6 +2,7 @@
 #include <stoker/device/shape.h>
 
 #include <algorithm>
+#include <format>
 
 namespace stoker {
 
@@ -45,7 +46,7 @@ std::int64_t Shape::count() const {
 bool Shape::operator==(const Shape& other) const { return std::ranges::equal(*this, other); }
 
 std::string to_string(const Shape& shape) {
-  return fmt::format("[{}]", listed(shape, [](auto size) { return std::to_string(size); }));
+  return std::format("[{}]", listed(shape, [](auto size) { return std::to_string(size); }));
 }
 
 }  // namespace stoker

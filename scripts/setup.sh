@@ -2,14 +2,14 @@
 
 # The names are Debian's.
 build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
-  libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libfmt-dev libssl-dev libtbb-dev
+  libcurl4-openssl-dev libcxxopts-dev libdnnl-dev libeigen3-dev libssl-dev libtbb-dev
   ca-certificates libxxhash-dev nlohmann-json3-dev zlib1g-dev pkgconf libdeflate-dev libexif-dev
   libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev libisal-dev
   libprotozero-dev libpugixml-dev libsqlite3-dev libtomlplusplus-dev libzstd-dev)
 helpful_packages=(ccache dataset-fashion-mnist python3-pip)  # The work goes on without these.
-test_packages=(doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-19 clang-tidy-19
-  libomp-19-dev nginx-light openssl)
-full_test_packages=(dpkg-dev file qemu-user clang-19 libclang-rt-19-dev)
+test_packages=(doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-22 clang-tidy-22
+  libomp-22-dev nginx-light openssl)
+full_test_packages=(dpkg-dev file qemu-user clang-22 libclang-rt-22-dev)
 
 with_python=(-DSTOKER_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/.venv/bin/python")
 
@@ -70,7 +70,7 @@ configure() {
     fi
   fi
   [[ -z ${CI:-} ]] || set -- "$@" -DSTOKER_WERROR=ON
-  [[ $# == 0 ]] || cmake -S "$root" -B "$folder" --log-level=WARNING --no-warn-unused-cli "$@" >/dev/null
+  [[ $# == 0 ]] || cmake -S "$root" -B "$folder" --log-level=WARNING -Wno-unused-cli "$@" >/dev/null
 }
 
 # build_sanitized NAME SANITIZERS [TARGET]
@@ -80,11 +80,7 @@ build_sanitized() {
   cmake --build "$root/build/$1" --target "${3:-all}"
 }
 
-# Sets `steady`, the words to put before a sanitized program: GCC 12's sanitizers cannot lay out their
-# memory under a new kernel's address randomisation.
 prepare_sanitizers() {
-  steady=(setarch -R)
-  "${steady[@]}" true 2>/dev/null || steady=()
   export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 }
 

@@ -1,5 +1,6 @@
 #include <stoker/tensor/internal/state.h>
 
+#include <format>
 #include <ostream>
 
 namespace stoker {
@@ -10,7 +11,7 @@ constexpr std::int64_t shown_at_each_end = 3;
 
 std::string element_text(const Tensor& element) {
   if (element.dtype() == DType::Bool) return element.item<bool>() ? "true" : "false";
-  if (is_floating(element.dtype())) return fmt::format("{:.6g}", element.item<double>());
+  if (is_floating(element.dtype())) return std::format("{:.6g}", element.item<double>());
   return std::to_string(element.item<std::int64_t>());
 }
 
@@ -53,9 +54,9 @@ std::string to_string(const Tensor& tensor) {
     write_rows(host, shorten, 0, unused,
                [&](const auto& cell) { width = std::max(width, cell.size()); });
     write_rows(host, shorten, text.size(), text,
-               [&](const auto& cell) { text += fmt::format("{:>{}}", cell, width); });
+               [&](const auto& cell) { text += std::format("{:>{}}", cell, width); });
   }
-  return fmt::format("{}, {} {} on {})", text, to_string(tensor.dtype()), to_string(tensor.shape()),
+  return std::format("{}, {} {} on {})", text, to_string(tensor.dtype()), to_string(tensor.shape()),
                      to_string(tensor.device()));
 }
 

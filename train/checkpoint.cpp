@@ -4,6 +4,7 @@
 #include <stoker/train/internal/checkpoint_folder.h>
 #include <stoker/train/internal/named_tensors.h>
 
+#include <format>
 #include <map>
 
 namespace stoker {
@@ -102,7 +103,6 @@ void CheckpointFolder::write(const fs::path& file, CheckpointContent content) co
 }
 
 fs::path CheckpointFolder::save(std::int64_t step, CheckpointContent content, const Record& best) {
-  
   const fs::path& folder = options_.folder;
   if (!std::exchange(holds_this_fit_, true)) {
     const auto earlier = Checkpoint::list(folder);
@@ -115,12 +115,12 @@ fs::path CheckpointFolder::save(std::int64_t step, CheckpointContent content, co
     add_prefixed(weights.tensors, "model.", best);
     write(Checkpoint::best_in(folder), std::move(weights));
   }
-  auto file = folder / fmt::format("step-{:09}.safetensors", step);
+  auto file = folder / std::format("step-{:09}.safetensors", step);
   write(file, std::move(content));
   sync_folder(folder);
   const auto files = Checkpoint::list(folder);
   for (auto i = options_.keep; i < std::ssize(files); ++i) remove(files[i]);
-  
+
   return file;
 }
 

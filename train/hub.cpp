@@ -8,6 +8,7 @@
 #include <stoker/train/pretrained.h>
 
 #include <algorithm>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -43,11 +44,11 @@ struct HubFile {
     std::string hub = environment("HF_ENDPOINT");
     if (hub.empty()) hub = "https://huggingface.co";
     if (hub.ends_with('/')) hub.pop_back();
-    const auto url = fmt::format("{}/{}/resolve/{}/{}", hub, repository, revision, name);
+    const auto url = std::format("{}/{}/resolve/{}/{}", hub, repository, revision, name);
     http::Request request{url, without_credentials(url)};
     // libcurl does not pass this header on to another host.
     if (const auto token = environment("HF_TOKEN"); !trimmed(token).empty())
-      request.headers.push_back(fmt::format("Authorization: Bearer {}", trimmed(token)));
+      request.headers.push_back(std::format("Authorization: Bearer {}", trimmed(token)));
     return request;
   }
 };
@@ -64,7 +65,7 @@ std::filesystem::path find_weights(const std::string& location,
   if (exists(path)) return path;
   const FolderLock lock(path.parent_path(), true);  // Of several processes, one downloads.
   if (exists(path)) return path;
-  if (notify) notify(fmt::format("Downloading {} into {}", location, path.parent_path().string()));
+  if (notify) notify(std::format("Downloading {} into {}", location, path.parent_path().string()));
   AtomicFile file(path);
   try {
     http::get(wanted.request(), [&](const auto& /*response*/, std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include <stoker/train/optimizer.h>
 
 #include <cmath>
+#include <format>
 #include <map>
 #include <unordered_set>
 
@@ -60,7 +61,7 @@ std::vector<Tensor> Optimizer::add_state(const std::string& name) {
   std::vector<Tensor> tensors;
   for (const auto& parameter : parameters_) {
     tensors.push_back(zeros_like(parameter));
-    state_.add(fmt::format("{}.{}", name, tensors.size() - 1), tensors.back());
+    state_.add(std::format("{}.{}", name, tensors.size() - 1), tensors.back());
   }
   return tensors;
 }

@@ -82,7 +82,7 @@ def main() -> None:
     if args.peer:
         print(json.dumps(time_pytorch(args.models[0], args.peer, args.device)))
         return
-        peak = output_of(args.build / "peak_rate") if args.device == "cpu" else None
+    peak = output_of(args.build / "peak_rate") if args.device == "cpu" else None
     for name in args.models:
         results: dict[str, list[dict[str, float]]] = {mode: [] for mode in ("stoker", *args.modes)}
         with tempfile.TemporaryDirectory() as scratch:
@@ -97,7 +97,9 @@ def main() -> None:
                     peer = [sys.executable, __file__, name, "--peer", mode, "--device", args.device]
                     results[mode].append(output_of(*peer, is_peer=True))
         # With glibc's own settings, under which PyTorch is slower but takes less.
-        least = output_of(sys.executable, __file__, name, "--peer", "eager", "--device", args.device)
+        least = output_of(
+            sys.executable, __file__, name, "--peer", "eager", "--device", args.device
+        )
         print(f"{name:9}eager, sparing memory: {least['memory'] / 1e6:,.0f} MB")
         rates = {mode: statistics.median(r["rate"] for r in runs) for mode, runs in results.items()}
         for mode, rate in rates.items():

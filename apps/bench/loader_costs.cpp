@@ -6,8 +6,7 @@
 #include <stoker/dataset/internal/stages.h>
 #include <stoker/loader.h>
 
-#include <fmt/core.h>
-
+#include <print>
 #include <thread>
 
 namespace {
@@ -60,8 +59,8 @@ void resume() {
   const auto first = resumed.peek();
   const double seconds = seconds_since(start);
   if (first != loader.peek()) throw Error("the resumed loader gives another batch");
-  fmt::print("From a state at 90% of 100 million to the first batch: {:.2f} ms\n", 1e3 * seconds);
-  fmt::print("Peak memory of the process, which shuffled those: {:.1f} MB\n",
+  std::print("From a state at 90% of 100 million to the first batch: {:.2f} ms\n", 1e3 * seconds);
+  std::print("Peak memory of the process, which shuffled those: {:.1f} MB\n",
              static_cast<double>(peak_memory_bytes()) / 1e6);
 }
 
@@ -73,7 +72,7 @@ void hand_over() {
                    DataLoader(data, {.batch_size = 1, .shuffle = true, .workers = workers}), 1);
              });
     };
-    fmt::print("A batch of one number, workers {}: {:.2f} us; as a tensor: {:.2f} us\n",
+    std::print("A batch of one number, workers {}: {:.2f} us; as a tensor: {:.2f} us\n",
                workers ? std::to_string(*workers) : "default", cost(Numbers{1 << 20}),
                cost(from_tensors({{"x", arange(1 << 20)}})));
   }
@@ -89,16 +88,16 @@ void waiting() {
   for (const int workers : {16, 64, 256, 512, max_threads}) {
     const double fixed = rate(workers);
     best = std::max(best, fixed);
-    fmt::print("5 ms of waiting a sample, workers {}: {:.0f} samples/s\n", workers, fixed);
+    std::print("5 ms of waiting a sample, workers {}: {:.0f} samples/s\n", workers, fixed);
   }
   const double tuned = rate(std::nullopt);
-  fmt::print("By default: {:.0f} samples/s, {:.0f}% of the best\n", tuned, 100 * tuned / best);
+  std::print("By default: {:.0f} samples/s, {:.0f}% of the best\n", tuned, 100 * tuned / best);
 }
 
 void sources() {
   const auto show = [](const char* name, const auto& data, LoaderOptions options) {
     options.shuffle = true;
-    fmt::print("{}: {:.0f} samples/s\n", name,
+    std::print("{}: {:.0f} samples/s\n", name,
                median_of_three([&] { return rate_of(DataLoader(data, options), 1); }));
   };
   const Dataset rows = from_tensors({{"x", zeros({200'000, 16})}, {"label", arange(200'000)}});
@@ -124,7 +123,7 @@ void sources() {
        {.batch_size = 8, .sequences = Sequences{.pack_length = 1024}});
   show("A stream of numbers", endless, {.batch_size = 128});
 
-  fmt::print("Rows of 16 floats, dealt to two devices: {:.0f} samples/s\n", median_of_three([&] {
+  std::print("Rows of 16 floats, dealt to two devices: {:.0f} samples/s\n", median_of_three([&] {
                MultiDeviceIterator devices(
                    DataLoader(repeat(rows, 5), {.batch_size = 128, .shuffle = true}),
                    {Device(), Device()});

@@ -1,4 +1,4 @@
-"""Trains in PyTorch on a folder with train and test parts, for accuracies to set beside Stoker's."""
+"""Trains in PyTorch on a folder with train and test parts, to set accuracies beside Stoker's."""
 
 import argparse
 from pathlib import Path
@@ -19,6 +19,8 @@ def main() -> None:
     )
     parser.add_argument("--epochs", type=int, required=True)
     parser.add_argument("--lr", type=float, required=True)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--workers", type=int, default=0)
     args = parser.parse_args()
     torch.manual_seed(0)
     if args.weights:
@@ -33,7 +35,7 @@ def main() -> None:
             model.parameters(), args.lr, 0.9, weight_decay=2e-3, nesterov=True
         )
         crop, fit, rows = v2.RandomCrop(32, 4, padding_mode="reflect"), v2.Identity(), 64
-    model.to(memory_format=torch.channels_last)
+    model.to(args.device, memory_format=torch.channels_last)
     to_tensor = [
         v2.ToImage(),
         v2.ToDtype(torch.float32, True),
@@ -42,7 +44,7 @@ def main() -> None:
 
     def loader(part: str, *steps: nn.Module) -> torch.utils.data.DataLoader:
         data = torchvision.datasets.ImageFolder(args.data / part, v2.Compose([*steps, *to_tensor]))
-        return torch.utils.data.DataLoader(data, rows, shuffle=True)
+        return torch.utils.data.DataLoader(data, rows, shuffle=True, num_workers=args.workers, persistent_workers=args.workers > 0)
 
     training = loader("train", crop, v2.RandomHorizontalFlip())
     steps = args.epochs * len(training)
@@ -52,11 +54,12 @@ def main() -> None:
     for _ in range(args.epochs):
         for images, labels in training:
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(images), labels, label_smoothing=0.1).backward()
+            logits = model(images.to(args.device))
+            nn.functional.cross_entropy(logits, labels.to(args.device), label_smoothing=0.1).backward()
             optimizer.step()
             schedule.step()
     with torch.no_grad():
-        right = [model.eval()(images).argmax(1) == labels for images, labels in loader("test", fit)]
+        right = [model.eval()(images.to(args.device)).argmax(1).cpu() == labels for images, labels in loader("test", fit)]
     print(f"accuracy {torch.cat(right).float().mean():.2%}")
 
 

@@ -2,14 +2,14 @@
 
 #include <stoker/device/resources.h>
 
-#include <fmt/core.h>
+#include <format>
 
 namespace stoker::cli {
 namespace {
 
 std::string about_workers(const LoaderStatistics& statistics) {
   return statistics.workers < thread_budget()
-             ? fmt::format("--workers {} would use every core", thread_budget())
+             ? std::format("--workers {} would use every core", thread_budget())
              : "The workers use every core";
 }
 
@@ -19,7 +19,7 @@ std::string about_decoding(const LoaderStatistics& statistics, const Dataset& da
   if (loading.cache_bytes > 0 && !statistics.cache_is_full) {
     return "The cache holds every image so far, so more --epochs would show a higher rate";
   }
-  return fmt::format("{}, and {} would make them quicker to decode",
+  return std::format("{}, and {} would make them quicker to decode",
                      loading.cache_bytes > 0 ? "A larger --cache would keep more images"
                                              : "--cache auto would keep the decoded images",
                      dataset.format() == "webdataset"
@@ -32,7 +32,7 @@ std::string about_decoding(const LoaderStatistics& statistics, const Dataset& da
 std::string advise(const LoaderStatistics& statistics, const Dataset& dataset,
                    const LoaderOptions& loading, const BenchSettings& settings) {
   const auto stage = [&](const char* name, double seconds, const std::string& remedy) {
-    return fmt::format("{}: {:.0f}% of the workers' time. {}.", name,
+    return std::format("{}: {:.0f}% of the workers' time. {}.", name,
                        100 * seconds / statistics.work_seconds, remedy);
   };
   const auto more_workers = loading.workers
@@ -43,7 +43,7 @@ std::string advise(const LoaderStatistics& statistics, const Dataset& dataset,
     case Bottleneck::Consumer:
       return "The consumer: the loader keeps up with it, so no flag would help.";
     case Bottleneck::HandOver:
-      return fmt::format(
+      return std::format(
           "Handing batches over: workers were busy {:.0f}% of the time. A larger --batch-size "
           "would help.",
           100 * statistics.busy_share());
@@ -67,7 +67,7 @@ std::string advise(const LoaderStatistics& statistics, const Dataset& dataset,
   const bool could_cache =
       dataset.has_field("image") && !settings.read_only && loading.cache_bytes == 0;
   return stage("Reading files", statistics.read_seconds,
-               fmt::format("If the storage is slow, {}{}", more_workers,
+               std::format("If the storage is slow, {}{}", more_workers,
                            could_cache ? ", and --cache auto would spare later epochs" : ""));
 }
 

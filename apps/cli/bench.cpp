@@ -8,6 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -70,7 +72,7 @@ int sweep(const BenchData& dataset, LoaderOptions loading, BenchSettings setting
     loading.workers = workers;
     const double rate =
         rates.emplace_back(workers, run_bench(dataset, loading, settings).steady_rate()).second;
-    report.line(fmt::format("--workers {:<3} {} samples/s", workers, grouped(rate)));
+    report.line(std::format("--workers {:<3} {} samples/s", workers, grouped(rate)));
     rows.push_back({{"workers", workers}, {"samples_per_second", rate}});
   }
   const double best = std::ranges::max(rates, {}, &std::pair<int, double>::second).second;
@@ -79,7 +81,7 @@ int sweep(const BenchData& dataset, LoaderOptions loading, BenchSettings setting
 }
 
 std::string text_of(const Timing& timing) {
-  return fmt::format("{} samples in {}: {} samples/s", grouped(timing.samples),
+  return std::format("{} samples in {}: {} samples/s", grouped(timing.samples),
                      duration_text(timing.seconds), grouped(timing.rate()));
 }
 
@@ -88,25 +90,25 @@ void print(const Report& report, const BenchResult& result, const BenchSettings&
   report.line("First epoch   " + text_of(result.first));
   if (result.later.samples > 0) report.line("Later epochs  " + text_of(result.later));
   for (std::size_t i = 0; settings.digest && i < result.epochs.size(); ++i) {
-    report.line(fmt::format("Digest {:<6} {}", i + 1, result.epochs[i].digest));
+    report.line(std::format("Digest {:<6} {}", i + 1, result.epochs[i].digest));
   }
   const auto per_second = [&](std::int64_t bytes) {
     return bytes_text(static_cast<double>(bytes) / s.seconds);
   };
-  report.line(fmt::format("Bytes         {}/s read, {}/s delivered", per_second(s.bytes_read),
+  report.line(std::format("Bytes         {}/s read, {}/s delivered", per_second(s.bytes_read),
                           per_second(s.bytes)));
   const auto wait = [&](double share) { return 1000 * s.waits.quantile(share); };
   report.line(
-      fmt::format("Batch latency median {:.2f} ms, 90% {:.2f} ms, 99% {:.2f} ms, longest {:.2f} ms",
+      std::format("Batch latency median {:.2f} ms, 90% {:.2f} ms, 99% {:.2f} ms, longest {:.2f} ms",
                   wait(0.5), wait(0.9), wait(0.99), wait(1)));
   const auto samples = static_cast<double>(std::max<std::int64_t>(s.samples, 1));
   const auto each = [&](double seconds) { return 1e6 * seconds / samples; };
-  report.line(fmt::format(
+  report.line(std::format(
       "Each sample   read {:.2f} us, decode {:.2f} us, transform {:.2f} us, upload {:.2f} us",
       each(s.read_seconds), each(s.decode_seconds), each(s.transform_seconds),
       each(s.upload_seconds)));
   if (settings.step_seconds > 0) {
-    report.line(fmt::format("Stall         {:.1f}% of the time, beside steps of {} ms",
+    report.line(std::format("Stall         {:.1f}% of the time, beside steps of {} ms",
                             100 * s.wait_seconds / s.seconds, 1000 * settings.step_seconds));
   }
   if (s.resident_bytes > 0) {
@@ -114,7 +116,7 @@ void print(const Report& report, const BenchResult& result, const BenchSettings&
                 " on the device, which later epochs do not upload");
   }
   if (s.cache_bytes > 0) {
-    report.line(fmt::format("Cache         {}{}, which served {:.0f}% of the samples",
+    report.line(std::format("Cache         {}{}, which served {:.0f}% of the samples",
                             bytes_text(static_cast<double>(s.cache_bytes)),
                             s.cache_is_full ? " (full)" : "",
                             100.0 * static_cast<double>(s.cache_hits) / samples));
@@ -191,9 +193,9 @@ void bench(std::span<char*> arguments) {
                 "index."
               : advise(result.statistics, std::get<Dataset>(dataset), data.loader, settings);
 
-  report.line(fmt::format("Loader        batches of {} to {}, workers: {}", data.loader.batch_size,
+  report.line(std::format("Loader        batches of {} to {}, workers: {}", data.loader.batch_size,
                           to_string(data.loader.device), result.statistics.workers));
-  report.line(fmt::format("Start         {} to open, {:.2f} ms more to the first batch",
+  report.line(std::format("Start         {} to open, {:.2f} ms more to the first batch",
                           duration_text(open_seconds),
                           1000 * result.statistics.first_batch_seconds));
   print(report, result, settings);

@@ -9,6 +9,7 @@
 #include <toml++/toml.h>
 
 #include <charconv>
+#include <format>
 #include <set>
 #include <sstream>
 
@@ -46,7 +47,7 @@ std::string spelled(const toml::node& node) {
   }
   if (node.is_boolean()) return node.value_or(false) ? "true" : "false";
   if (node.is_integer()) return std::to_string(node.value_or(std::int64_t{}));
-  if (node.is_floating_point()) return fmt::format("{}", node.value_or(0.0));
+  if (node.is_floating_point()) return plain_number(node.value_or(0.0));
   if (!node.is_string())
     fail("line {}: a setting is text, a number, true, false or a list", node.source().begin.line);
   return node.value_or("");
@@ -81,7 +82,7 @@ Config Config::read(const fs::path& file, const Flags& flags) {
     if (config.values.contains("epochs") && config.values.contains("steps"))
       fail("give epochs or steps, not both");
   } catch (const toml::parse_error& error) {
-    throw UsageError(fmt::format("{}: line {}: {}", file.string(), error.source().begin.line,
+    throw UsageError(std::format("{}: line {}: {}", file.string(), error.source().begin.line,
                                  error.description()));
   } catch (const Error& error) {
     throw UsageError(file.string() + ": " + error.what());
@@ -100,7 +101,7 @@ std::string Config::text() const {
     double number = NAN;
     std::from_chars(value.data(), value.data() + value.size(), number);
     const bool is_bare =
-        value == "true" || (std::isfinite(number) && fmt::format("{}", number) == value);
+        value == "true" || (std::isfinite(number) && plain_number(number) == value);
     text << name << " = ";
     is_bare ? text << value
             : text << toml::toml_formatter(toml::value(value),

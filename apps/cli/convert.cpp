@@ -8,6 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 
 namespace fs = std::filesystem;
@@ -33,7 +35,7 @@ void convert(std::span<char*> arguments) {
   for (const char* name : {"max-side", "quality", "shard-size"}) {
     if (!to_shards && flags.given(name)) {
       throw UsageError(
-          fmt::format("--{} is for OUT.tar; for arrays, resize with --transform", name));
+          std::format("--{} is for OUT.tar; for arrays, resize with --transform", name));
     }
   }
   const DataSettings settings = read_data_flags(flags, to_shards);
@@ -64,11 +66,11 @@ void convert(std::span<char*> arguments) {
   std::uintmax_t bytes = 0;
   for (const auto& file : files) bytes += file_size(file);
   const Report report(flags.given("json"));
-  report.line(fmt::format(
+  report.line(std::format(
       "Wrote {} samples, {}, in {} to {}{}", grouped(samples),
       bytes_text(static_cast<double>(bytes)), duration_text(watch.seconds()), files[0].string(),
       files.size() > 1
-          ? fmt::format(" and {} more; give {} to read them all", files.size() - 1, out.string())
+          ? std::format(" and {} more; give {} to read them all", files.size() - 1, out.string())
           : ""));
   report.finish({{"samples", samples},
                  {"bytes", bytes},

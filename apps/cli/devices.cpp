@@ -9,6 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -32,9 +34,9 @@ Listed try_to_open(const std::string& name, const std::string& model) {
 std::vector<Listed> list_devices(const Flags& flags) {
   const auto gpus = gpu_models();
   std::vector<std::pair<std::string, std::string>> known{
-      {"cpu", fmt::format("{} threads", thread_budget())}};
+      {"cpu", std::format("{} threads", thread_budget())}};
   for (std::size_t i = 0; i < gpus.size(); ++i)
-    known.emplace_back(fmt::format("cuda:{}", i), gpus[i]);
+    known.emplace_back(std::format("cuda:{}", i), gpus[i]);
   if (flags.given("device")) {
     const Device device = read_device(flags);
     const auto found =
@@ -57,10 +59,10 @@ Json describe(const Listed& listed, const Report& report) {
                                      ? MemorySizes{available_memory(), memory_budget()}
                                      : listed.device->backend().memory()) {
     entry.update({{"free_bytes", memory->free}, {"total_bytes", memory->total}});
-    details = fmt::format("{} of {} free", bytes_text(static_cast<double>(memory->free)),
+    details = std::format("{} of {} free", bytes_text(static_cast<double>(memory->free)),
                           bytes_text(static_cast<double>(memory->total)));
   }
-  report.line(fmt::format("{:<7} {}{}{}", listed.name, listed.model,
+  report.line(std::format("{:<7} {}{}{}", listed.name, listed.model,
                           listed.model.empty() || details.empty() ? "" : "; ", details));
   return entry;
 }
@@ -82,7 +84,7 @@ bool run_table(Device device, const Report& report, Json& entry) {
   }
   clear_progress();
   for (const auto& failure : failures) report.line("        " + failure);
-  report.line(fmt::format("        {} of {} cases passed", passed, table.size()));
+  report.line(std::format("        {} of {} cases passed", passed, table.size()));
   entry["check"] = {{"cases", table.size()}, {"passed", passed}, {"failures", failures}};
   return failures.empty();
 }

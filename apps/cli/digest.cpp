@@ -4,7 +4,7 @@
 #include <stoker/dataset/internal/scratch.h>
 #include <stoker/dataset/internal/stored_sample.h>
 
-#include <fmt/core.h>
+#include <format>
 
 namespace stoker::cli {
 
@@ -31,7 +31,7 @@ std::string content_fingerprint(const Dataset& dataset) {
     }
     for (const auto& value : sample) digest.add_bytes(value.bytes);
   }
-  return fmt::format("{}-{}", dataset.size(), digest.text());
+  return std::format("{}-{}", dataset.size(), digest.text());
 }
 
 }  // namespace stoker::cli

@@ -10,6 +10,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -34,13 +36,13 @@ void show_confusion(const Report& report, const Evaluation& result,
   if (result.confusion.empty() || classes.size() > 20) return;
   const auto width = std::max<std::size_t>(std::to_string(result.samples).size(), 2) + 1;
   std::string header = "  ";
-  for (std::size_t k = 0; k < classes.size(); ++k) header += fmt::format("{:>{}}", k, width);
+  for (std::size_t k = 0; k < classes.size(); ++k) header += std::format("{:>{}}", k, width);
   report.line("Predictions, with a row for each true class:");
   report.line(header);
   for (std::size_t i = 0; i < classes.size(); ++i) {
     std::string line = "  ";
-    for (const auto count : result.confusion.at(i)) line += fmt::format("{:>{}}", count, width);
-    report.line(fmt::format("{}  {} {}", line, i, classes[i]));
+    for (const auto count : result.confusion.at(i)) line += std::format("{:>{}}", count, width);
+    report.line(std::format("{}  {} {}", line, i, classes[i]));
   }
 }
 
@@ -64,10 +66,10 @@ void eval(std::span<char*> arguments) {
   const Evaluation result = evaluate(model, loader, task);
 
   const Report report(flags.given("json"));
-  report.line(fmt::format("{} samples ({})  loss {:.4f}  {}", grouped(result.samples), part,
+  report.line(std::format("{} samples ({})  loss {:.4f}  {}", grouped(result.samples), part,
                           result.loss, headline(result)));
   for (const Metric& metric : result.metrics())
-    report.line(fmt::format("  {:<16}{:.5g}", metric.name, metric.value));
+    report.line(std::format("  {:<16}{:.5g}", metric.name, metric.value));
   show_confusion(report, result, run.classes);
   nlohmann::ordered_json json{{"samples", result.samples},
                               {"skipped", loader.statistics().skipped},

@@ -8,15 +8,17 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <map>
+#include <print>
 #include <set>
 
 namespace stoker::cli {
 namespace {
 
 template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw UsageError(fmt::format(format, std::forward<Args>(args)...));
+[[noreturn]] void refuse(std::format_string<Args...> format, Args&&... args) {
+  throw UsageError(std::format(format, std::forward<Args>(args)...));
 }
 
 template <class T>
@@ -68,7 +70,7 @@ void Flags::add(const std::string& name, const std::string& value_name, const st
 
 bool Flags::parse(std::span<char*> arguments) {
   auto& s = *state_;
-  const auto see_help = fmt::format("see 'stoker {} --help'", s.command);
+  const auto see_help = std::format("see 'stoker {} --help'", s.command);
   for (const std::string_view argument : arguments) {
     const auto name = argument.substr(0, argument.find('='));
     if (name != argument && s.switches.contains(std::string(name))) {
@@ -83,7 +85,7 @@ bool Flags::parse(std::span<char*> arguments) {
   }
   for (const auto& argument : result.arguments()) s.values[argument.key()] = argument.value();
   if (given("help")) {
-    fmt::print("{}", s.options.help(s.groups));
+    std::print("{}", s.options.help(s.groups));
     return false;
   }
   for (const auto& [name, fallback] : s.fallbacks) {
@@ -154,7 +156,7 @@ std::int64_t Flags::integer(const std::string& name, std::int64_t least, std::in
   std::int64_t value = 0;
   if (!parse_whole(text(name), value) || value < least || value > most) {
     refuse("--{} is '{}', and must be a whole number from {}{}", name, text(name), least,
-           most == INT64_MAX ? " up" : fmt::format(" to {}", most));
+           most == INT64_MAX ? " up" : std::format(" to {}", most));
   }
   return value;
 }

@@ -9,6 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -24,7 +26,7 @@ std::vector<std::int64_t> tokens_of(std::string prompt, const Vocabulary& vocabu
     if (!word.empty()) tokens.push_back(whole_number(word).value_or(vocabulary.size));
   }
   if (tokens.empty() || std::ranges::max(tokens) >= vocabulary.size) {
-    throw UsageError(fmt::format(
+    throw UsageError(std::format(
         "this run learnt from a token file, so --prompt must be numbers below {}, as in '15 7 201'",
         vocabulary.size));
   }
@@ -59,8 +61,9 @@ void generate(std::span<char*> arguments) {
   options.on_token = [&](std::int64_t token) {
     // A model must not be able to steer the terminal.
     const bool is_control = (token < ' ' && token != '\n' && token != '\t') || token == 0x7f;
-    if (is_text && text.ends_with('\xc2') && token >= 0x80 && token < 0xa0) token = 0xbf;  // Those above ASCII become an inverted question mark.
- text += is_text ? std::string(1, is_control ? '?' : static_cast<char>(token))
+    if (is_text && text.ends_with('\xc2') && token >= 0x80 && token < 0xa0)
+      token = 0xbf;  // Those above ASCII become an inverted question mark.
+    text += is_text ? std::string(1, is_control ? '?' : static_cast<char>(token))
                     : ' ' + std::to_string(token);
     if (flags.given("json")) return;
     std::fputs(text.c_str() + std::exchange(shown, text.size()), stdout);

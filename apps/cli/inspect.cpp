@@ -12,6 +12,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
 #include <map>
 
 namespace stoker::cli {
@@ -25,20 +26,20 @@ Json describe_images(const Report& report, const std::vector<ImageInfo>& images,
   if (images.empty()) return nullptr;
   std::map<std::string, std::int64_t> kinds;
   for (const auto& image : images) {
-    ++kinds[fmt::format("{}{}", image.format, image.depth == 16 ? ", 16-bit" : "")];
+    ++kinds[std::format("{}{}", image.format, image.depth == 16 ? ", 16-bit" : "")];
   }
   const auto [height, width] = spread_of_sizes(images);
   const auto text = [](const SizeSpread& s) {
     return s.least == s.most ? std::to_string(s.least)
-                             : fmt::format("{} to {} (median {})", s.least, s.most, s.median);
+                             : std::format("{} to {} (median {})", s.least, s.most, s.median);
   };
-  report.line(fmt::format(
+  report.line(std::format(
       "Files    {}{}",
       listed(kinds, [](const auto& kind) { return grouped(kind.second) + ' ' + kind.first; }),
       std::ssize(images) < samples
-          ? fmt::format(", of the {} that were looked at", grouped(std::ssize(images)))
+          ? std::format(", of the {} that were looked at", grouped(std::ssize(images)))
           : ""));
-  report.line(fmt::format("Sizes    height {}, width {}", text(height), text(width)));
+  report.line(std::format("Sizes    height {}, width {}", text(height), text(width)));
   const auto json = [](const SizeSpread& s) {
     return Json{{"min", s.least}, {"median", s.median}, {"max", s.most}};
   };
@@ -88,7 +89,7 @@ Json describe_fields(const Report& report, std::vector<Field> fields, const Json
     for (const auto size : field.shape) shape.push_back(size == Field::any ? Json() : Json(size));
     if (field.content == Content::List) shape[0] = nullptr;
     const auto gaps = missing[list.size()];
-    report.line(fmt::format("{:<9}{}{}", list.empty() ? "Fields" : "", to_string(field),
+    report.line(std::format("{:<9}{}{}", list.empty() ? "Fields" : "", to_string(field),
                             gaps && *gaps > 0 ? ", " + grouped(*gaps) + " missing" : ""));
     list.push_back({{"name", field.name},
                     {"dtype", type_name(field)},
@@ -106,9 +107,9 @@ std::vector<std::int64_t> describe_classes(const Report& report, const Dataset& 
   for (const auto label : read_labels(dataset)) {
     if (label >= 0 && label < std::ssize(counts)) ++counts[label];
   }
-  report.line(fmt::format("Classes  {}", grouped(std::ssize(classes))));
+  report.line(std::format("Classes  {}", grouped(std::ssize(classes))));
   for (std::size_t i = 0; i < std::min(classes.size(), most_shown); ++i) {
-    report.line(fmt::format("  {:>5}  {}: {}", i, classes[i], grouped(counts[i])));
+    report.line(std::format("  {:>5}  {}: {}", i, classes[i], grouped(counts[i])));
   }
   if (classes.size() > most_shown) report.line("         and more, which --json lists");
   return counts;
@@ -151,10 +152,10 @@ void inspect(std::span<char*> arguments) {
                                                    : settings.open.split;
   report.line(
       "Samples  " + grouped(dataset.size()) +
-      (splits.empty() ? "" : fmt::format(" in {}; the splits are: {}", split, listed(splits))));
+      (splits.empty() ? "" : std::format(" in {}; the splits are: {}", split, listed(splits))));
   if (const auto& find_blocks = dataset.blocks()) {
     const Blocks blocks = find_blocks();
-    report.line(fmt::format("Shuffle  in {} blocks, {} at a time",
+    report.line(std::format("Shuffle  in {} blocks, {} at a time",
                             grouped(std::ssize(blocks.sizes)), grouped(blocks.window)));
   }
   const Json images = describe_images(report, findings.images, sound);
@@ -163,8 +164,8 @@ void inspect(std::span<char*> arguments) {
   const auto counts = describe_classes(report, dataset);
   Json problems = Json::array();
   for (const auto& [index, path, error] : findings.problems) {
-    report.line(fmt::format("Bad      {}: {}",
-                            path.empty() ? fmt::format("sample {}", index) : path, error));
+    report.line(std::format("Bad      {}: {}",
+                            path.empty() ? std::format("sample {}", index) : path, error));
     problems.push_back({{"index", index}, {"path", path}, {"error", error}});
   }
   if (flags.given("check") && problems.empty()) {

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
+#include <print>
 
 namespace stoker::cli {
 namespace {
@@ -30,11 +32,11 @@ constexpr std::array<Command, 8> commands{{
 }};
 
 void print_help() {
-  fmt::print("Stoker keeps training loops fed.\n\nUsage:\n");
+  std::print("Stoker keeps training loops fed.\n\nUsage:\n");
   for (const auto& [name, operands, summary, run] : commands) {
-    fmt::print("  stoker {:<8} {:<10} {}\n", name, operands, summary);
+    std::print("  stoker {:<8} {:<10} {}\n", name, operands, summary);
   }
-  fmt::print(
+  std::print(
       "\nDATA is a file, folder, glob or address of images, tables, arrays, records or tokens, or "
       "one of\n"
       "fashion-mnist, mnist and cifar10.\n"
@@ -50,9 +52,9 @@ void dispatch(std::span<char*> arguments) {
   } else if (name == "--help" || name == "-h" || name == "help") {
     print_help();
   } else if (name == "--version") {
-    fmt::print("stoker {}\n", STOKER_VERSION);
+    std::print("stoker {}\n", STOKER_VERSION);
   } else {
-    throw UsageError(fmt::format("unknown {} '{}'; the commands are: {}",
+    throw UsageError(std::format("unknown {} '{}'; the commands are: {}",
                                  name.starts_with('-') ? "flag" : "command", name,
                                  listed(commands, [](const Command& c) { return c.name; })));
   }

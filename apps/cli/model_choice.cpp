@@ -4,6 +4,8 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/train/pretrained.h>
 
+#include <format>
+
 namespace stoker::cli {
 
 void add_model_flags(Flags& flags) {
@@ -59,7 +61,7 @@ void size_model(Flags& flags, Run& run) {
                                    {"width", &options.width}}) {
     if (run.model == "gpt") flags.adopt(name, std::to_string(*size));
     if (!flags.given(name)) continue;
-    if (run.model != "gpt") throw UsageError(fmt::format("--{} is for gpt", name));
+    if (run.model != "gpt") throw UsageError(std::format("--{} is for gpt", name));
     *size = flags.integer(name, 1, size == &options.width ? 65'536 : 1024);
   }
 }
@@ -72,7 +74,7 @@ void start_from(const Saved& start, const Run& run, Sequential& model, const Rep
   } catch (const Error& error) {
     fail("{}: {}", start.file, error.what());
   }
-  report.line(fmt::format("Weights    {}{}", start.file.string(),
+  report.line(std::format("Weights    {}{}", start.file.string(),
                           has_head ? "" : ", with a new last layer"));
 }
 

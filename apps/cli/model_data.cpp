@@ -9,6 +9,7 @@
 #include "terminal.h"
 
 #include <cmath>
+#include <format>
 
 namespace stoker::cli {
 namespace {
@@ -102,7 +103,7 @@ Dataset with_labels_only(const Dataset& images, const OpenOptions& options) {
   }
   if (std::ssize(kept) == images.size()) return images;
   if (kept.empty()) fail("no image has a label");
-  options.tell(fmt::format("Left out the images with no label: {} of {}",
+  options.tell(std::format("Left out the images with no label: {} of {}",
                            grouped(images.size() - std::ssize(kept)), grouped(images.size())));
   return select(images, std::move(kept));
 }
@@ -111,7 +112,7 @@ TableTarget::Rows rows_with_target(const Dataset& table, const TableTarget& targ
                                    const OpenOptions& options) {
   auto rows = target.rows_of(table);
   if (const auto gone = table.size() - std::ssize(rows.indices); gone > 0) {
-    options.tell(fmt::format("Left out the rows with no {}: {} of {}", target.column, grouped(gone),
+    options.tell(std::format("Left out the rows with no {}: {} of {}", target.column, grouped(gone),
                              grouped(table.size())));
   }
   return rows;
@@ -123,7 +124,8 @@ Dataset open_for_run(const std::string& data, OpenOptions options, const Run& ru
   if (run.vocabulary) {
     Dataset windows = open(data, options);
     if (windows.source().schema().tokens_are_text != run.vocabulary->is_text)
-      fail("{} is {}text, unlike the data that the model learnt from", data, run.vocabulary->is_text ? "no " : "");
+      fail("{} is {}text, unlike the data that the model learnt from", data,
+           run.vocabulary->is_text ? "no " : "");
     return windows;
   }
   if (run.table) {

@@ -13,6 +13,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+#include <print>
+
 namespace stoker::cli {
 namespace {
 
@@ -76,7 +79,7 @@ std::string csv_lines(const nlohmann::ordered_json& rows, bool with_header) {
       text += value.is_string() ? csv_cell(value)
               : !value.is_number_float()
                   ? value.dump()
-                  : fmt::format("{:.{}g}", value.get<double>(), key == "prediction" ? 12 : 6);
+                  : std::format("{:.{}g}", value.get<double>(), key == "prediction" ? 12 : 6);
       text += ',';
     }
     text.back() = '\n';
@@ -119,14 +122,14 @@ void predict(std::span<char*> arguments) {
     } else if (flags.given("json")) {
       for (const auto& row : rows) result["predictions"].push_back(row);
     } else {
-      fmt::print("{}", csv_lines(rows, samples == 0));
+      std::print("{}", csv_lines(rows, samples == 0));
     }
     samples += batch.size();
   }
   const Report report(flags.given("json"));
   if (file) {
     file->commit();
-    report.line(fmt::format("Wrote {} predictions to {}", grouped(samples), flags.text("out")));
+    report.line(std::format("Wrote {} predictions to {}", grouped(samples), flags.text("out")));
   }
   std::fflush(stdout);
   result.update({{"samples", samples}, {"skipped", loader.statistics().skipped}});

@@ -5,6 +5,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <charconv>
+#include <format>
 
 namespace stoker::cli {
 namespace {
@@ -77,7 +78,7 @@ std::vector<float> class_weights(const Flags& flags, const Run& run, const Train
   if (weights.size() != run.classes.size() ||
       !std::ranges::all_of(weights, [](float x) { return x >= 0 && x < INFINITY; })) {
     throw UsageError(
-        fmt::format("--class-weights is '{}', and must be balanced, or a number from 0 up for each "
+        std::format("--class-weights is '{}', and must be balanced, or a number from 0 up for each "
                     "of the {} classes",
                     flags.text("class-weights"), run.classes.size()));
   }
@@ -94,9 +95,11 @@ std::string monitored_metric(const Flags& flags, const Run& run, const TrainingD
   }
   if (run.vocabulary) return flags.choice("monitor", {"loss", "accuracy", "perplexity"});
   if (is_regression(run)) return flags.choice("monitor", {"loss", "rmse", "mae", "r2"});
-  if (flags.text("monitor") == "top_k_accuracy" && std::ssize(run.classes) <= flags.integer("top-k", 1))
- throw UsageError("--monitor top_k_accuracy needs a --top-k below the number of classes");
- return flags.choice("monitor", {"loss", "accuracy", "top_k_accuracy", "precision", "recall", "f1", "auroc"});
+  if (flags.text("monitor") == "top_k_accuracy" &&
+      std::ssize(run.classes) <= flags.integer("top-k", 1))
+    throw UsageError("--monitor top_k_accuracy needs a --top-k below the number of classes");
+  return flags.choice("monitor",
+                      {"loss", "accuracy", "top_k_accuracy", "precision", "recall", "f1", "auroc"});
 }
 
 }  // namespace

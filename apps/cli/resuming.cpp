@@ -4,6 +4,7 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/train/checkpoint.h>
 
+#include <format>
 #include <set>
 
 namespace stoker::cli {
@@ -30,7 +31,7 @@ const std::set<std::string> free_to_change{"cache",
                                            "threads",
                                            "timeout",
                                            "val",
-                                           
+
                                            "workers"};
 
 bool is_config_of_a_run(const fs::path& file) {
@@ -72,7 +73,7 @@ void refuse_changes(const Flags& flags, const Config& config, const Run& run,
     if (name == "model" ? value == run.model
                         : free_to_change.contains(name) || mean_the_same(value, before))
       continue;
-    throw UsageError(fmt::format(
+    throw UsageError(std::format(
         "--{} is not as in the run in {}, which has {}; leave it out, or start a new run from "
         "these --weights",
         name, folder.string(), before.empty() || flags.is_switch(name) ? "none" : before));
@@ -98,7 +99,7 @@ Resumption prepare_resumption(Flags& flags, const Report& report) {
           "--overwrite",
           *path);
     if (folder.has_files()) Config::read(folder.config_file(), flags).fill_in(flags);
-    report.line(fmt::format("{} has no checkpoint yet, so the run starts afresh", path->string()));
+    report.line(std::format("{} has no checkpoint yet, so the run starts afresh", path->string()));
     return {std::move(folder)};
   }
   const Saved saved = Saved::load(checkpoints[0]);

@@ -7,6 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -50,7 +52,7 @@ Saved Saved::load(const fs::path& path) {
     if (checkpoints.empty())
       fail("{} is not a finished run: it has no {}, and no checkpoint", path, run_file);
     print_line(stderr,
-               fmt::format("The run is not finished, so this is {}", checkpoints[0].string()));
+               std::format("The run is not finished, so this is {}", checkpoints[0].string()));
     return load(checkpoints[0]);
   }
   const fs::path file = is_directory(path) ? path / weights_file : path;
@@ -89,7 +91,7 @@ RunFolder RunFolder::at(const fs::path& path, bool may_have_files) {
 
 RunFolder RunFolder::numbered(const std::string& stem) {
   for (int number = 1;; ++number) {
-    const auto path = fs::path("runs") / fmt::format("{}-{}", stem, number);
+    const auto path = fs::path("runs") / std::format("{}-{}", stem, number);
     if (exists(path) && !(is_directory(path) && is_empty(path))) continue;
     RunFolder folder(path);
     if (folder.lock_.held() && is_empty(path)) return folder;

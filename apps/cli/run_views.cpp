@@ -8,13 +8,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
 HtmlReport::Sample describe_sample(const Dataset& validation, const Run& run, std::int64_t index) {
   HtmlReport::Sample sample{without_credentials(validation.name(index))};
   if (sample.name.empty())
-    sample.name = fmt::format("row {}", run.held_out.empty() ? index : run.held_out.at(index));
+    sample.name = std::format("row {}", run.held_out.empty() ? index : run.held_out.at(index));
   if (run.table || run.input.shape.rank() != 3) return sample;
   Transforms transforms = run.validation_transform;
   transforms.emplace(std::ranges::find_if(transforms,
@@ -80,13 +82,13 @@ MetricsLog& RunViews::log() {
 void RunViews::write() {
   log().update(subject_.progress.history);
   const auto& settings = subject_.config.values;
-  HtmlReport report{fmt::format("{} on {}", subject_.run.model, file_name_of(settings.at("data"))),
+  HtmlReport report{std::format("{} on {}", subject_.run.model, file_name_of(settings.at("data"))),
                     {settings.begin(), settings.end()},
                     subject_.run.classes};
   if (const auto& validation = subject_.data.validation) {
     report.facts.emplace_back(
         "measured on",
-        fmt::format("{} {} samples", grouped(validation->size()), subject_.data.validation_name));
+        std::format("{} {} samples", grouped(validation->size()), subject_.data.validation_name));
     report.describe = std::bind_front(describe_sample, *validation, std::cref(subject_.run));
   }
   report.save(subject_.folder.path() / "report.html", subject_.progress.history, last_validation);

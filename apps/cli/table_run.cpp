@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -15,16 +17,16 @@ std::string treatment_of(const ColumnEncoding& column) {
   const std::string gaps =
       column.gaps == 0
           ? ""
-          : fmt::format("; {} gaps {}", grouped(column.gaps),
+          : std::format("; {} gaps {}", grouped(column.gaps),
                         column.kind == Category ? "are one more" : "get the mean, and a mark");
   if (column.kind == Category)
-    return fmt::format("{} categories{}{}{}", column.categories.size(),
+    return std::format("{} categories{}{}{}", column.categories.size(),
                        column.remark.empty() ? "" : ", ", column.remark, gaps);
   if (column.kind == Time)
     return "a time, standardised, with its place in the day, week and year" + gaps;
   if (column.means.size() > 1)
-    return fmt::format("{} numbers, each standardised{}", grouped(std::ssize(column.means)), gaps);
-  return fmt::format("a number, standardised from {:.5g} +- {:.5g}{}", column.means[0],
+    return std::format("{} numbers, each standardised{}", grouped(std::ssize(column.means)), gaps);
+  return std::format("a number, standardised from {:.5g} +- {:.5g}{}", column.means[0],
                      column.scales[0], gaps);
 }
 
@@ -71,18 +73,18 @@ TableEncoding encoding_from_json(const nlohmann::ordered_json& json) {
 void describe_encoding(const Report& report, const TableEncoding& encoding) {
   constexpr std::size_t most_shown = 200;
   const TableTarget& target = encoding.target;
-  report.line(fmt::format(
+  report.line(std::format(
       "Target     {}: {}; --task changes that", target.column,
       target.classes.empty()
-          ? fmt::format("regression, standardised from {:.5g} +- {:.5g}", target.mean, target.scale)
+          ? std::format("regression, standardised from {:.5g} +- {:.5g}", target.mean, target.scale)
           : "classification"));
   std::size_t shown = 0;
   for (const ColumnEncoding& column : encoding.columns) {
     if (shown++ < most_shown)
-      report.line(fmt::format("Column     {}: {}", column.column, treatment_of(column)));
+      report.line(std::format("Column     {}: {}", column.column, treatment_of(column)));
   }
   if (shown > most_shown)
-    report.line(fmt::format("           and {} more, in run.json", shown - most_shown));
+    report.line(std::format("           and {} more, in run.json", shown - most_shown));
 }
 
 }  // namespace stoker::cli

@@ -14,6 +14,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::cli {
 namespace {
 
@@ -126,7 +128,7 @@ void fit_or_explain(Learner& learner, DataLoader<>& training,
          Checkpoint::list(fit.checkpoints.folder).at(0));
   }
   if (!learner.progress().was_stopped) return;
-  print_line(stderr, fmt::format("Saved step {} in {}; --resume goes on from there",
+  print_line(stderr, std::format("Saved step {} in {}; --resume goes on from there",
                                  grouped(learner.progress().steps),
                                  fit.checkpoints.folder.parent_path().string()));
   throw Interrupted();
@@ -188,7 +190,7 @@ void train(std::span<char*> arguments) {
   fit_or_explain(learner, training, validation, fit, report);
 
   if (fit.patience > 0) {
-    report.line(fmt::format("{}he weights are those of epoch {}, which had the best {}",
+    report.line(std::format("{}he weights are those of epoch {}, which had the best {}",
                             progress.ran_out_of_patience ? "Stopped early; t" : "T",
                             progress.best_epoch.value_or(0) + 1, fit.monitor));
   }
@@ -200,7 +202,7 @@ void train(std::span<char*> arguments) {
       {"best_epoch", progress.best_epoch ? nlohmann::ordered_json(*progress.best_epoch + 1)
                                          : nlohmann::ordered_json()}};
   folder.save(run, model, history);
-  report.line(fmt::format("Saved the run in {}; its report.html shows how it went",
+  report.line(std::format("Saved the run in {}; its report.html shows how it went",
                           folder.path().string()));
   nlohmann::ordered_json result{{"run", folder.path().string()},
                                 {"model", run.model},

@@ -4,6 +4,8 @@
 
 #include "run_folder.h"
 
+#include <format>
+
 namespace stoker::cli {
 
 std::pair<Run, Sequential> load_model(const std::string& path, Device device) {
@@ -21,7 +23,7 @@ std::pair<Run, Sequential> load_model(const std::string& path, Device device) {
 
 TrainedModel read_trained_model(const Flags& flags) {
   for (const char* name : {"classes", "channels", "depth", "views", "context", "vocabulary"}) {
-    if (flags.given(name)) throw UsageError(fmt::format("--{} is decided by the run", name));
+    if (flags.given(name)) throw UsageError(std::format("--{} is decided by the run", name));
   }
   DataSettings settings = read_data_flags(flags, false);
   auto [run, model] = load_model(flags.operand(0), settings.loader.device);

@@ -13,6 +13,7 @@
 #include "model_data.h"
 #include "table_flags.h"
 
+#include <format>
 #include <numeric>
 #include <set>
 
@@ -30,7 +31,7 @@ class Preparation {
   TrainingData images(Dataset all) {
     for (const char* name : {"numeric", "categorical", "task"}) {
       if (flags_.given(name))
-        throw UsageError(fmt::format("--{} is for tables, and {} holds images", name, data_));
+        throw UsageError(std::format("--{} is for tables, and {} holds images", name, data_));
     }
     if (flags_.given("target") && !all.has_field("label"))
       find_column(names_of(all.fields()), flags_.text("target"), data_);
@@ -41,7 +42,7 @@ class Preparation {
       fail("{} has {}, so there is nothing to learn{}", data_,
            run_.classes.empty() ? "labels that are no classes" : "only one class",
            all.format() == "classes"
-               ? fmt::format("; if the classes are inside '{}', give that folder", run_.classes[0])
+               ? std::format("; if the classes are inside '{}', give that folder", run_.classes[0])
                : "");
     }
     const auto survey = survey_images(all);
@@ -116,9 +117,9 @@ class Preparation {
                          : is_text             ? 256
                                                : count_vocabulary(options, other),
                          is_text};
- }
- run_.vocabulary->stored_type = all.source().schema().tokens_are_text ? "text" : tokens.type;
- run_.vocabulary->stride = tokens.stride;
+    }
+    run_.vocabulary->stored_type = all.source().schema().tokens_are_text ? "text" : tokens.type;
+    run_.vocabulary->stride = tokens.stride;
     run_.input = all.field("input");
     all = open_for_run(data_, options, run_, true);
     if (other) return with_other({all}, *other);

@@ -5,7 +5,7 @@
 
 #include "table_run.h"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace stoker::cli {
 namespace {
@@ -14,7 +14,7 @@ std::string numbering_of(const std::vector<std::string>& classes) {
   constexpr std::size_t most_shown = 12;
   std::string text;
   for (std::size_t i = 0; i < std::min(classes.size(), most_shown); ++i) {
-    text += fmt::format("{}{} {}", i > 0 ? ", " : "", i, classes[i]);
+    text += std::format("{}{} {}", i > 0 ? ", " : "", i, classes[i]);
   }
   return text + (classes.size() > most_shown ? ", and more in run.json" : "");
 }
@@ -26,23 +26,23 @@ void introduce(const Report& report, const Flags& flags, const TrainingData& dat
   std::int64_t parameters = 0;
   for (const auto& parameter : model.parameters()) parameters += parameter.count();
   report.line(
-      fmt::format("Data       {} to train on, {}; {}{}",
+      std::format("Data       {} to train on, {}; {}{}",
                   data.stream ? "a stream" : grouped(data.training.size()),
                   data.validation ? grouped(data.validation->size()) + ' ' + data.validation_name
                   : data.stream   ? "no --val"
                                   : "too few to validate on",
                   to_string(run.input),
-                  run.classes.empty() ? "" : fmt::format(", {} classes", run.classes.size())));
+                  run.classes.empty() ? "" : std::format(", {} classes", run.classes.size())));
   if (loading.world_size > 1) {
     report.line(
-        fmt::format("Rank       {} of {}: it trains a model of its own, on its part of each batch",
+        std::format("Rank       {} of {}: it trains a model of its own, on its part of each batch",
                     loading.rank.value_or(0), loading.world_size.value_or(1)));
   }
   if (run.table) describe_encoding(report, *run.table);
   if (!run.classes.empty()) report.line("Classes    " + numbering_of(run.classes));
   const auto text = [](const Transforms& list) { return list.empty() ? "none" : to_string(list); };
   if (run.vocabulary)
-    report.line(fmt::format("Tokens     {}", run.vocabulary->is_text
+    report.line(std::format("Tokens     {}", run.vocabulary->is_text
                                                  ? "the 256 bytes of UTF-8"
                                                  : grouped(run.vocabulary->size) + " kinds"));
   if (!run.table && !run.vocabulary) report.line("Transform  " + text(run.training_transform));
@@ -53,12 +53,12 @@ void introduce(const Report& report, const Flags& flags, const TrainingData& dat
     report.line("Cache      up to " + bytes_text(static_cast<double>(loading.cache_bytes)) +
                 " of decoded images");
   }
-  report.line(fmt::format(
+  report.line(std::format(
       "Model      {}, {} parameters{}, on {}{}", run.model, grouped(parameters),
       flags.given("freeze") ? " that are not frozen" : "", to_string(loading.device),
-      loading.device.is_cpu() ? fmt::format(" (threads: {})", thread_budget()) : std::string()));
+      loading.device.is_cpu() ? std::format(" (threads: {})", thread_budget()) : std::string()));
   const char* length = flags.given("steps") ? "steps" : "epochs";
-  report.line(fmt::format("Recipe     {} {}, batches of {}, {} at {} with a {} schedule",
+  report.line(std::format("Recipe     {} {}, batches of {}, {} at {} with a {} schedule",
                           flags.text(length), length, loading.batch_size, flags.text("optimizer"),
                           flags.text("lr"), flags.text("schedule")));
   if (!data.survey.empty() && !flags.given("weights") && run.model == "resnet9")

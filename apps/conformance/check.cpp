@@ -2,8 +2,7 @@
 
 #include "difference.h"
 
-#include <fmt/core.h>
-
+#include <format>
 #include <numeric>
 
 namespace stoker::conformance {
@@ -157,11 +156,11 @@ std::vector<std::string> check(const Case& test, const std::vector<Device>& devi
     for (const auto& [arrangement, name] : arrangements) {
       for (const bool recorded : {false, true}) {
         if (recorded && !test.can_record) continue;
-        const auto where = fmt::format("{}, {}{}, on {}: ", test.name, name,
+        const auto where = std::format("{}, {}{}, on {}: ", test.name, name,
                                        recorded ? ", recorded" : "", to_string(device));
         try {
           const double error = error_of(test, expected, arrangement, recorded, device);
-          if (error > tolerance) failures.push_back(fmt::format("{}off by {:.2g}", where, error));
+          if (error > tolerance) failures.push_back(std::format("{}off by {:.2g}", where, error));
         } catch (const Error& error) {
           failures.push_back(where + error.what());
         }

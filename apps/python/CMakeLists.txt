@@ -10,7 +10,7 @@ stoker_configure(_native)
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 target_compile_definitions(_native PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 target_include_directories(_native SYSTEM PRIVATE ${STOKER_DLPACK_INCLUDE})
-target_link_libraries(_native PRIVATE stoker::loader fmt::fmt)
+target_link_libraries(_native PRIVATE stoker::loader)
 
 set(package ${PROJECT_BINARY_DIR}/python/stoker)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -4,6 +4,7 @@
 #include <stoker/device/resources.h>
 
 #include <mutex>
+#include <print>
 
 namespace stoker::arrow {
 
@@ -73,7 +74,7 @@ void RowGroups::make_room() const {
       uses_ - std::exchange(uses_before_, uses_) < least_uses * period &&
       most_kept_ < most_affordable_) {
     most_kept_ = most_affordable_;
-    fmt::print(stderr,
+    std::print(stderr,
                "stoker: {} is read in an order that jumps between its row groups, so up to half of "
                "the memory is used to keep them\n",
                files_[0]->name);

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker::arrow {
 namespace {
 
@@ -46,7 +48,7 @@ void Table::choose(const Opening& opening) {
     std::vector<std::string> names(own.size());
     std::ranges::transform(own, names.begin(), &Leaf::name);
     if (own.size() > all.size() && opening.options.table.columns.empty()) {
-      opening.options.tell(fmt::format(
+      opening.options.tell(std::format(
           "Only the columns of {} are read, and files after it have more", opening.name()));
     }
     leaves.emplace_back();

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <format>
 #include <utility>
 
 namespace stoker {
@@ -100,7 +101,7 @@ void require_all_batches(const Files& files, const fs::path& origin) {
     is_published |= content.size() == published_bytes;
   }
   for (std::int64_t i = 1; i <= std::max<std::int64_t>(count, is_published ? 5 : 0); ++i) {
-    const auto name = fmt::format("data_batch_{}.bin", i);
+    const auto name = std::format("data_batch_{}.bin", i);
     if (!files.contains(name)) fail("{} is missing", origin / name);
     if (is_published && i <= 5 && files.at(name).size() < published_bytes) {
       fail("{} is cut short: it has fewer than 10,000 records", origin / name);

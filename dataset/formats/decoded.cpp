@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <print>
 #include <unordered_map>
 
 namespace stoker {
@@ -153,7 +154,7 @@ class DecodedSource final : public BlobSource {
         std::ranges::binary_search(seen_, value.name, std::less<std::string_view>()) ||
         has_mentioned_.exchange(true))
       return;
-    fmt::print(stderr,
+    std::print(stderr,
                "stoker: sample {} has a value that the first samples lack, which is no field and "
                "is not read\n",
                index);

@@ -3,6 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker {
 namespace {
 
@@ -61,7 +63,7 @@ void flatten(const Document& value, const std::string& name, const RecordDecoder
   if (value.is_array() && value.size() > longest_tuple)
     return take({.name = name, .unheld = "a long list that is not all numbers"});
   for (const auto& [key, member] : value.items())
-    flatten(member, fmt::format("{}.{}", name, key), take);
+    flatten(member, std::format("{}.{}", name, key), take);
 }
 
 }  // namespace

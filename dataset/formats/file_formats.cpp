@@ -10,6 +10,7 @@
 #include <stoker/dataset/tables/roles.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -63,7 +64,7 @@ const FileFormat* format_by_name(std::string_view path) {
   if (image::is_image_extension(extension)) return format_named("classes");
   // Hugging Face leaves the results of `map` beside a saved dataset.
   if (name.starts_with("cache-") && extension == "arrow") return nullptr;
-  const std::string word = fmt::format(" {} ", extension);
+  const std::string word = std::format(" {} ", extension);
   const auto* found = std::ranges::find_if(file_formats, [&](const auto& format) {
     return format.extensions.find(word) != std::string_view::npos;
   });
@@ -165,7 +166,7 @@ const FileFormat* choose_among_named(FileList& files, const OpenOptions& options
                                                          : format_by_content(files.open(0));
   FileList alike = files.where([&](auto path) { return format_by_name(path) == format; });
   if (alike.size() < files.size()) {
-    options.tell(fmt::format("Left out the files that are not {} as {} is: {}", format->name,
+    options.tell(std::format("Left out the files that are not {} as {} is: {}", format->name,
                              alike[0], files.size() - alike.size()));
   }
   files = std::move(alike);
@@ -183,7 +184,7 @@ void leave_out_unsplit(const FileList& files, const FileFormat& format,
     fail("{} is in no split, beside shards that are; move it, or give the shards to read",
          files[0]);
   }
-  options.tell(fmt::format("Left out the files that are in no split: {}, such as {}", files.size(),
+  options.tell(std::format("Left out the files that are in no split: {}, such as {}", files.size(),
                            files[0]));
 }
 
@@ -224,7 +225,7 @@ std::map<std::string, FileList> part_by_split(const FileList& files, const FileF
   const FileList& first = parts.contains("train") ? parts["train"] : parts.begin()->second;
   if (format.files != FileUse::Samples &&
       top_of(first.paths[0]) != top_of(first.paths[first.size() - 1])) {
-    options.tell(fmt::format(
+    options.tell(std::format(
         "Files in several folders are joined, from {} to {}; to read one folder, give that",
         first[0], first[first.size() - 1]));
   }

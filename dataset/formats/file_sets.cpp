@@ -8,6 +8,8 @@
 #include <stoker/dataset/tables/columns.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
+
 /// A file for each sample, in a folder for each class.
 namespace stoker {
 namespace {
@@ -65,7 +67,7 @@ FileList without_strays(const Opening& opening) {
   if (counts.size() == 1 || strays > std::max<std::int64_t>(files.size() / 100, most_strays) ||
       2 * strays >= files.size())
     return files;
-  opening.options.tell(fmt::format("{}: left out the files that are in no class folder: {}",
+  opening.options.tell(std::format("{}: left out the files that are in no class folder: {}",
                                    files.root.string(), strays));
   return files.where(
       [&, least = shallowest](std::string_view path) { return depth(path) > least; });

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 
 namespace stoker {
 
@@ -111,7 +112,7 @@ Dataset open_classes(const fs::path& folder, const fs::path& reference,
         folder, top.images);
   }
   if (top.images > 0) {
-    options.tell(fmt::format("{}: left out the images that are in no class folder: {}",
+    options.tell(std::format("{}: left out the images that are in no class folder: {}",
                              folder.string(), top.images));
   }
   return image_files(finish_scan(folder, std::move(scan), options), {}, std::move(labels),
@@ -127,7 +128,7 @@ Splits splits_of(const fs::path& root, const std::map<std::string, fs::path>& fo
       auto strays = own != root ? FolderTop(root).folders : std::vector<std::string>();
       for (const auto& [name, used] : folders) std::erase(strays, used.filename());
       if (!strays.empty()) {
-        options.tell(fmt::format("{}: left out the folders that are no split: {}", root.string(),
+        options.tell(std::format("{}: left out the folders that are no split: {}", root.string(),
                                  listed(strays)));
       }
       return open(own);
@@ -140,7 +141,7 @@ Splits splits_of(const fs::path& root, const std::map<std::string, fs::path>& fo
 
 FileList finish_scan(const fs::path& root, FolderScan scan, const OpenOptions& options) {
   if (scan.unread > 0) {
-    options.tell(fmt::format(
+    options.tell(std::format(
         "{}: left out the images with extensions that Stoker does not read: {}, such as {}",
         root.string(), scan.unread, scan.first_unread));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <unordered_map>
 
 namespace stoker {
@@ -71,9 +72,9 @@ void tell_of_doubts(const Pair& pair, const FileList& masks, std::int64_t spare_
     if (is_so) options.tell(folder.string() + ": " + what);
   };
   tell(spare_images > 0, pair.images,
-       fmt::format("left out the images that have no mask: {}", spare_images));
+       std::format("left out the images that have no mask: {}", spare_images));
   tell(spare_masks > 0, pair.masks,
-       fmt::format("left out the masks that have no image: {}", spare_masks));
+       std::format("left out the masks that have no image: {}", spare_masks));
   tell(!pair.others.empty(), pair.masks, "these are the masks; left out: " + listed(pair.others));
   tell(masks.paths.size() > 0 && lower_case(extension_of(masks.paths[0])).starts_with("jp"),
        pair.masks,

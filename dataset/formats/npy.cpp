@@ -7,6 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <format>
+
 namespace stoker {
 namespace {
 
@@ -65,7 +67,7 @@ std::vector<StoredArray> structured(const Literal& fields, const BlobPtr& blob, 
     const std::string own = field[0].is_array() ? field[0].at(1) : field[0];
     const Shape shape = field.size() > 2 ? shape_in(field[2], 1) : Shape();
     StoredArray array =
-        StoredArray::dense(name.empty() ? own : fmt::format("{}.{}", name, own), anywhere, 0,
+        StoredArray::dense(name.empty() ? own : std::format("{}.{}", name, own), anywhere, 0,
                            StoredType::named(field[1].get<std::string>()), shape.batched(0));
     array.blob = blob;
     array.offset = offset + std::exchange(width, width + array.reach(1));

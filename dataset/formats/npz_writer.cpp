@@ -3,6 +3,8 @@
 #include <stoker/dataset/storage/blob.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
+
 namespace stoker {
 namespace {
 
@@ -21,19 +23,19 @@ std::string npy_header(const Field& array) {
   if (array.dtype == DType::BFloat16) fail("NumPy has no bfloat16; use float16 or float32");
   const bool is_text = array.content == Content::Text;
   const std::string type =
-      is_text ? fmt::format("U{}", array.shape.back())
+      is_text ? std::format("U{}", array.shape.back())
       : is_time(array.content)
-          ? fmt::format("M8[{}]", array.content == Content::Microseconds ? "us" : "ns")
-          : fmt::format("{}{}", to_string(array.dtype)[0], size_of(array.dtype));  // b, u, i or f.
-  std::string text = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", type);
+          ? std::format("M8[{}]", array.content == Content::Microseconds ? "us" : "ns")
+          : std::format("{}{}", to_string(array.dtype)[0], size_of(array.dtype));  // b, u, i or f.
+  std::string text = std::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", type);
   for (const auto size : array.shape.part(0, array.shape.rank() - (is_text ? 1 : 0)))
-    text += fmt::format("{}, ", size);
+    text += std::format("{}, ", size);
   text += "), }";
   constexpr std::string_view version_1("\x93NUMPY\x01\x00", 8);
   constexpr int prefix = version_1.size() + 2;
   text.resize(round_up(prefix + std::ssize(text) + 1, 64) - prefix, ' ');
   text.back() = '\n';
-  return fmt::format("{}{:c}{:c}{}", version_1, static_cast<char>(text.size() % 256),
+  return std::format("{}{:c}{:c}{}", version_1, static_cast<char>(text.size() % 256),
                      static_cast<char>(text.size() / 256), text);
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -29,7 +30,7 @@ ShardName ShardName::of(const std::string& shard) {
 std::string ShardName::path() const {
   if (count == 1) return set;
   const auto [name, query] = split_query(set);
-  return fmt::format("{}-{:06}-of-{:06}.tar{}", name.substr(0, name.rfind('.')), number, count,
+  return std::format("{}-{:06}-of-{:06}.tar{}", name.substr(0, name.rfind('.')), number, count,
                      query);
 }
 

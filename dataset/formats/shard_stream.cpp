@@ -11,6 +11,7 @@
 #include <stoker/tensor/creation.h>
 
 #include <deque>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -164,7 +165,7 @@ Stream<Record> stream_shards(const FileList& shards, bool are_tfrecords, const O
         opening, are_tfrecords, seed ? std::optional(Random(*seed).fork(epoch)) : std::nullopt);
     return std::bind_front(&SetPass::next, pass);
   };
-  return {open, fmt::format("{} {}", names.text(), seed ? std::to_string(*seed) : "in order"),
+  return {open, std::format("{} {}", names.text(), seed ? std::to_string(*seed) : "in order"),
           options.classes};
 }
 

@@ -4,6 +4,8 @@
 #include <stoker/dataset/internal/sampling.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
+
 namespace stoker {
 
 namespace fs = std::filesystem;
@@ -30,9 +32,9 @@ void ShardWriter::add(const ShardSample& sample) {
     shard_.emplace(unfinished(shards_++), ArchiveWriter::Kind::Tar);
   }
   const auto key =
-      fmt::format("{:09}{}{}", samples_++, sample.stem.empty() ? "" : "_", sample.stem);
+      std::format("{:09}{}{}", samples_++, sample.stem.empty() ? "" : "_", sample.stem);
   for (const auto& [extension, content] : sample.members) {
-    shard_->begin_member(fmt::format("{}.{}", key, extension), std::ssize(content));
+    shard_->begin_member(std::format("{}.{}", key, extension), std::ssize(content));
     shard_->write(std::as_bytes(std::span(content)));
   }
 }

@@ -3,6 +3,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <cstring>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -47,11 +48,11 @@ StoredType StoredType::named(std::string_view descr) {
   if (kind == 'U' && count > 0)
     return {DType::UInt8, 4 * count, Content::Text, Needs::Recoding, is_swapped};
   type.unheld = kind == 'O'   ? "pickled Python objects"
-                : kind == 'c' ? fmt::format("complex{}", 8 * count)
+                : kind == 'c' ? std::format("complex{}", 8 * count)
                 : kind == 'M' || kind == 'm'
-                    ? fmt::format("{}64{}", kind == 'M' ? "datetime" : "timedelta",
+                    ? std::format("{}64{}", kind == 'M' ? "datetime" : "timedelta",
                                   code.substr(std::min(code.find('['), code.size())))
-                : kind == 'f' ? fmt::format("float{}", 8 * count)
+                : kind == 'f' ? std::format("float{}", 8 * count)
                               : "NumPy's " + std::string(descr.substr(0, 32));
   return type;
 }

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cstring>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -168,7 +169,7 @@ class Examples final : public RecordDecoder {
 
   std::string name(std::int64_t index) const override {
     const auto [file, number] = places_.find(index);
-    return fmt::format("{}, the record at byte {}", blobs_[file]->name(), offset_of(file, number));
+    return std::format("{}, the record at byte {}", blobs_[file]->name(), offset_of(file, number));
   }
 
  private:

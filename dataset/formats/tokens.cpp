@@ -8,6 +8,7 @@
 #include <stoker/dataset/internal/text.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -40,7 +41,7 @@ class TokenWindows final : public BlobSource {
   }
 
   std::string name(std::int64_t index) const override {
-    return fmt::format("{}, from token {}", file_.blob()->name(), index * options_.stride);
+    return std::format("{}, from token {}", file_.blob()->name(), index * options_.stride);
   }
 
   std::string fingerprint() const override {
@@ -110,7 +111,7 @@ Dataset open_tokens(const Opening& opening) {
     is_text &= file.is_text();
     if (file.count() <= options.context) {
       too_short.push_back(
-          fmt::format("{} has {} tokens, and a window with its last target takes {}", blob->name(),
+          std::format("{} has {} tokens, and a window with its last target takes {}", blob->name(),
                       file.count(), options.context + 1));
     } else {
       files.emplace_back(std::make_shared<TokenWindows>(file, options));
@@ -120,7 +121,7 @@ Dataset open_tokens(const Opening& opening) {
   if (files.empty()) fail("{}; give a smaller --context", too_short[0]);
   if (!too_short.empty()) {
     opening.options.tell(
-        fmt::format("Files left out as too short: {}; {}", too_short.size(), too_short[0]));
+        std::format("Files left out as too short: {}; {}", too_short.size(), too_short[0]));
   }
   const Dataset all = concatenate(std::move(files));
   Schema schema = all.source().schema();

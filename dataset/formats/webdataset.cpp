@@ -8,6 +8,7 @@
 #include <stoker/dataset/tables/columns.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -134,7 +135,7 @@ SharedShards shards_of(const Opening& opening) {
   std::set<std::string> told;
   std::erase_if(shards, [&](const Shard& shard) {
     if (!shard.left_out.empty() && told.size() < 4 && told.insert(shard.left_out).second) {
-      opening.options.tell(fmt::format("{}: left out the members that end in: {}",
+      opening.options.tell(std::format("{}: left out the members that end in: {}",
                                        shard.blob->name(), shard.left_out));
     }
     if (shard.names.size() > 0 && are_images && !has_images(shard))

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -98,7 +99,7 @@ BlobPtr file_blob(const std::filesystem::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) fail_with_errno("read", path);
   // Unlike the time of the last write, that of the last change cannot be set back.
-  auto version = fmt::format("{} {} {} {}.{}", absolute(path).string(), status.st_ino, size,
+  auto version = std::format("{} {} {} {}.{}", absolute(path).string(), status.st_ino, size,
                              status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
   return std::make_shared<FileBlob>(
       Blob::Identity{path, std::move(version), absolute(path),

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <random>
 #include <utility>
 
@@ -194,7 +195,7 @@ Response get(const Request& request, const Sink& sink) {
           asked, pause * (75 + std::random_device()() % 50) / 100));
       continue;
     }
-    const auto tries = attempt > 1 ? fmt::format(", in {} attempts", attempt) : "";
+    const auto tries = attempt > 1 ? std::format(", in {} attempts", attempt) : "";
     if (code != CURLE_OK) {
       // libcurl's details of a bad address can quote a password.
       const bool has_details =
@@ -202,7 +203,7 @@ Response get(const Request& request, const Sink& sink) {
       fail("cannot read {}{}: {}", request.name, tries,
            has_details ? transfer.reason.data() : curl_easy_strerror(code));
     }
-    throw Refusal(fmt::format("cannot read {}{}: the server answers {}{}", request.name, tries,
+    throw Refusal(std::format("cannot read {}{}: the server answers {}{}", request.name, tries,
                               response.status, code_in(transfer.complaint)),
                   response);
   }

@@ -3,6 +3,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <algorithm>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -30,7 +31,7 @@ std::vector<std::string> choices_in(std::string_view inside) {
     fail("{{{}}} stands for more than a million files", inside);
   std::vector<std::string> numbers;
   for (std::int64_t i = 0; i <= std::abs(*last - *first); ++i) {
-    numbers.push_back(fmt::format("{:0{}}", *first <= *last ? *first + i : *first - i, width));
+    numbers.push_back(std::format("{:0{}}", *first <= *last ? *first + i : *first - i, width));
   }
   return numbers;
 }
@@ -97,7 +98,7 @@ std::string percent_encoded(std::string_view text, bool keeps_slashes) {
   for (const unsigned char c : text) {
     const bool is_plain = (c < 128 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.' ||
                           c == '~' || (keeps_slashes && c == '/');
-    encoded += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
+    encoded += is_plain ? std::string(1, static_cast<char>(c)) : std::format("%{:02X}", c);
   }
   return encoded;
 }

@@ -7,6 +7,7 @@
 #include <stoker/device/shape.h>
 
 #include <algorithm>
+#include <format>
 #include <vector>
 
 namespace stoker {
@@ -15,7 +16,7 @@ namespace {
 constexpr std::int64_t piece_bytes = 512 << 10;
 
 std::string piece_key(const Blob::Identity& identity, std::int64_t piece) {
-  return fmt::format("{} piece {}", identity.version, piece);
+  return std::format("{} piece {}", identity.version, piece);
 }
 
 class PieceBlob : public Blob {

@@ -3,6 +3,7 @@
 #include <stoker/dataset/storage/remote.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <mutex>
 #include <random>
 
@@ -33,8 +34,8 @@ class RemoteObject::Ranges final : public Blob {
 
  private:
   void fetch(std::int64_t offset, std::span<std::byte> target) const override {
-    const auto range = fmt::format("{}-{}", offset, offset + std::ssize(target) - 1);
-    const auto expected = fmt::format("bytes {}/{}", range, size());
+    const auto range = std::format("{}-{}", offset, offset + std::ssize(target) - 1);
+    const auto expected = std::format("bytes {}/{}", range, size());
     const bool is_all = std::ssize(target) == size();
     object_.get(range, [&](const http::Response& response, std::string_view bytes) {
       if ((response.header("content-range") != expected && !(is_all && response.status == 200)) ||
@@ -65,7 +66,7 @@ RemoteObject::RemoteObject(std::string location, std::shared_ptr<const Bucket> b
 }
 
 std::string RemoteObject::stamp_of(std::int64_t size, std::string_view tag) {
-  return fmt::format("{} {}", size, plain_tag(tag));
+  return std::format("{} {}", size, plain_tag(tag));
 }
 
 /// With a GET, since a signed address allows no HEAD.
@@ -87,9 +88,9 @@ void RemoteObject::probe(int attempts) {
 Blob::Identity RemoteObject::identity() const {
   // With no tag, nothing says that what an earlier process kept is still right.
   static const auto this_process =
-      fmt::format("{} {}", std::random_device()(), std::random_device()());
+      std::format("{} {}", std::random_device()(), std::random_device()());
   return {.name = without_credentials(location_),
-          .version = fmt::format("{} {} {} {}", bucket_ ? bucket_->identity() : "", location_,
+          .version = std::format("{} {} {} {}", bucket_ ? bucket_->identity() : "", location_,
                                  size_, tag_.empty() ? this_process : tag_),
           .is_slow = true};
 }
@@ -100,7 +101,10 @@ http::Response RemoteObject::send(const std::string& range, int attempts,
   if (!range.empty()) request.headers.push_back("Range: bytes=" + range);
   if (bucket_) return bucket_->get(request, Bucket::key_of(location_), "", sink);
   try {
-    request.url = (std::scoped_lock(shortcut_->mutex), shortcut_->url);
+    {
+      const std::scoped_lock lock(shortcut_->mutex);
+      request.url = shortcut_->url;
+    }
     if (!request.url.empty()) return http::get(request, sink);
   } catch (const http::Refusal& refusal) {
     if (refusal.response->status / 100 != 4) throw;  // Else it may have expired.

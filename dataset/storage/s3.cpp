@@ -7,6 +7,7 @@
 #include <pugixml.hpp>
 
 #include <algorithm>
+#include <format>
 #include <mutex>
 
 namespace stoker {
@@ -105,14 +106,17 @@ std::string Bucket::key_of(std::string_view location) {
 http::Response Bucket::get(http::Request request, const std::string& key, const std::string& query,
                            const http::Sink& sink) const {
   const auto headers = request.headers;
-  Access access = (std::scoped_lock(mutex_), access_);
+  Access access = [&] {
+    const std::scoped_lock lock(mutex_);
+    return access_;
+  }();
   for (bool is_last = false;; is_last = true) {
     // A name with a dot would not fit the certificate as part of a host's.
     const auto root = !endpoint_.empty() ? endpoint_ + '/' + name_
                       : name_.find('.') == std::string::npos
-                          ? fmt::format("https://{}.s3.{}.amazonaws.com", name_, access.region)
-                          : fmt::format("https://s3.{}.amazonaws.com/{}", access.region, name_);
-    request.url = fmt::format("{}/{}{}", root, percent_encoded(key, true), query);
+                          ? std::format("https://{}.s3.{}.amazonaws.com", name_, access.region)
+                          : std::format("https://s3.{}.amazonaws.com/{}", access.region, name_);
+    request.url = std::format("{}/{}{}", root, percent_encoded(key, true), query);
     request.certificates = certificates_;
     request.headers = headers;
     if (!access.key_id.empty()) {
@@ -147,12 +151,12 @@ http::Response Bucket::get(http::Request request, const std::string& key, const 
 void Bucket::list(const std::string& prefix,
                   const std::function<bool(const Object&)>& visit) const {
   constexpr std::size_t longest_page = 64 << 20;
-  const std::string name = fmt::format("s3://{}/{}", name_, prefix);
+  const std::string name = std::format("s3://{}/{}", name_, prefix);
   std::string token;
   do {
     std::string page;
     get({.name = name}, "",
-        fmt::format(
+        std::format(
             "?{}list-type=2&prefix={}",
             token.empty() ? "" : "continuation-token=" + percent_encoded(token, false) + '&',
             percent_encoded(prefix, false)),

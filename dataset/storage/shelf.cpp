@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <print>
 #include <tuple>
 #include <vector>
 
@@ -60,7 +61,7 @@ void Shelf::give_up() {
   static std::atomic<bool> has_told = false;
   has_failed_ = true;
   if (has_told.exchange(true)) return;
-  fmt::print(stderr, "stoker: the disk cache {} cannot be written to ({}), so it is bypassed\n",
+  std::print(stderr, "stoker: the disk cache {} cannot be written to ({}), so it is bypassed\n",
              folder_.string(), std::generic_category().message(errno));
 }
 

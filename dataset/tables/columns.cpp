@@ -2,6 +2,7 @@
 #include <stoker/dataset/tables/columns.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -70,14 +71,14 @@ std::vector<std::size_t> choose_columns(const std::vector<OfferedColumn>& offere
     if (!type.empty() && is_named[i])
       fail("{}: the column '{}' has the unsupported type: {}", origin, name, type);
     if (!taken.insert(name).second) fail("{} has two columns named '{}'", origin, name);
-    type.empty() ? chosen.push_back(i) : unheld.push_back(fmt::format("{} ({})", name, type));
+    type.empty() ? chosen.push_back(i) : unheld.push_back(std::format("{} ({})", name, type));
   }
   const bool has_nothing = chosen.empty() && !opening.has_other_fields;
   if (has_nothing && unheld.empty()) fail("{} has no columns to read", origin);
   if (has_nothing) fail("{} has only columns of unsupported types: {}", origin, some_of(unheld));
   if (!unheld.empty())
     opening.options.tell(
-        fmt::format("{}: left out the columns of unsupported types: {}", origin, some_of(unheld)));
+        std::format("{}: left out the columns of unsupported types: {}", origin, some_of(unheld)));
   return chosen;
 }
 

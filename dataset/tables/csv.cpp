@@ -5,6 +5,7 @@
 #include <stoker/dataset/tables/typing.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <ranges>
 
 namespace stoker {
@@ -21,7 +22,7 @@ struct CsvFile {
 
   std::string place(std::int64_t row) const {
     for (const auto gone : passed_over) row += gone <= row ? 1 : 0;
-    return fmt::format("{}, row {}", origin, layout.first_row + row);
+    return std::format("{}, row {}", origin, layout.first_row + row);
   }
 
   void split(std::string_view body) {
@@ -85,7 +86,7 @@ struct CsvFile {
     file.drop_blank_columns();
     const auto& gone = file.passed_over;
     if (!gone.empty() && gone[0] < file.rows()) {
-      options.tell(fmt::format("{}: left out blank rows and repeated headers, such as row {}",
+      options.tell(std::format("{}: left out blank rows and repeated headers, such as row {}",
                                file.origin, file.layout.first_row + gone[0]));
     }
     if (file.ends_in_total()) {

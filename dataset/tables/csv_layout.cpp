@@ -5,6 +5,7 @@
 #include <stoker/dataset/tables/spelling.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <map>
 #include <set>
 
@@ -122,9 +123,9 @@ std::vector<std::string> distinct_names(std::vector<std::string> names) {
   std::set<std::string> taken;
   std::map<std::string, int> repeats;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::string own = names[i].empty() ? fmt::format("column{}", i + 1) : names[i];
+    const std::string own = names[i].empty() ? std::format("column{}", i + 1) : names[i];
     for (names[i] = own; !taken.insert(names[i]).second;)
-      names[i] = fmt::format("{}.{}", own, ++repeats[own]);
+      names[i] = std::format("{}.{}", own, ++repeats[own]);
   }
   return names;
 }
@@ -183,7 +184,7 @@ CsvLayout CsvLayout::of(std::string_view text, const std::string& origin,
   const auto titles = std::ranges::count_if(std::span(head->rows).first(head->header),
                                             [](const auto& row) { return row.filled() > 0; });
   if (!given_row && titles > 0)
-    options.tell(fmt::format("{}: the header is row {}, and what is above it was left out", origin,
+    options.tell(std::format("{}: the header is row {}, and what is above it was left out", origin,
                              head->header + 1));
   auto names = cells;
   if (names.size() + 1 == head->width) {

@@ -5,6 +5,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <cmath>
+#include <format>
 #include <numeric>
 #include <set>
 
@@ -156,7 +157,7 @@ class ColumnStudy {
     });
     if (ranked.size() > most_kept)
       encoding_.remark =
-          fmt::format("the commonest of {}{}", has_many() ? "over " : "", ranked.size());
+          std::format("the commonest of {}{}", has_many() ? "over " : "", ranked.size());
     for (const auto& [name, count] : std::span(ranked).first(std::min(ranked.size(), most_kept)))
       encoding_.categories.push_back(name);
     std::ranges::sort(encoding_.categories);
@@ -251,7 +252,7 @@ TableEncoding TableEncoding::fit(const Dataset& training, TableTarget target,
   if (encoding.width() == 0) {
     fail("no column is left to learn from{}{}", studies.empty() ? "" : ": ",
          listed(encoding.columns, [](const auto& column) {
-           return fmt::format("{} ({})", column.column, column.remark);
+           return std::format("{} ({})", column.column, column.remark);
          }));
   }
   return encoding;

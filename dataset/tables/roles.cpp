@@ -11,6 +11,7 @@
 #include <stoker/dataset/tables/values.h>
 #include <stoker/device/internal/fail.h>
 
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -129,7 +130,7 @@ class Casting {
     const bool is_found = fits && (!has_paths || finds_folder(role, values));
     if (fits && !is_found && !is_asked) {
       opening_.options.tell(
-          fmt::format("{}: the column '{}' stays text, as {} is not beside the table",
+          std::format("{}: the column '{}' stays text, as {} is not beside the table",
                       opening_.name(), role.field.name, without_credentials(values[0])));
     }
     if (!is_found && !is_asked) return false;

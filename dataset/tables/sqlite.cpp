@@ -9,6 +9,8 @@
 
 #include <sqlite3.h>
 
+#include <format>
+
 namespace stoker {
 namespace {
 
@@ -105,7 +107,7 @@ std::vector<CellColumn> read_columns(const Database& database, const std::string
   using Known = CellColumn::Known;
   // An index that covers the columns would give the rows in another order.
   const auto query = database.prepare(
-      fmt::format("SELECT {} FROM {} NOT INDEXED", listed(names, sql_name), sql_name(table)));
+      std::format("SELECT {} FROM {} NOT INDEXED", listed(names, sql_name), sql_name(table)));
   std::vector<CellColumn> columns(names.size());
   std::vector<unsigned> kinds(names.size());
   std::int64_t room = memory_budget() / 2;
@@ -114,7 +116,7 @@ std::vector<CellColumn> read_columns(const Database& database, const std::string
       const int kind = sqlite3_column_type(query.get(), i);
       kinds[i] |= 1U << kind;
       columns[i].cells.push_back(kind == SQLITE_FLOAT
-                                     ? fmt::format("{}", sqlite3_column_double(query.get(), i))
+                                     ? plain_number(sqlite3_column_double(query.get(), i))
                                      : Database::cell(query, i));
       room -= 8 + std::ssize(columns[i].cells[columns[i].cells.size() - 1]);
     }
@@ -165,7 +167,7 @@ std::vector<std::string> sqlite_splits(const Opening& opening) {
 Dataset open_sqlite(const Opening& opening) {
   const Database database(opening);
   const std::string table = choose_table(database, opening);
-  const std::string origin = fmt::format("{}, table {}", opening.name(), table);
+  const std::string origin = std::format("{}, table {}", opening.name(), table);
   const auto all = database.prepare("SELECT * FROM " + sql_name(table));
   std::vector<OfferedColumn> offered;
   for (int i = 0; i < sqlite3_column_count(all.get()); ++i) {
@@ -197,7 +199,7 @@ Dataset open_sqlite(const Opening& opening) {
   OpenOptions options = opening.options;
   options.table.decimal = '.';
   return typed_table({std::move(columns),
-                      [&](std::int64_t row) { return fmt::format("{}, row {}", origin, row + 1); }},
+                      [&](std::int64_t row) { return std::format("{}, row {}", origin, row + 1); }},
                      options);
 }
 

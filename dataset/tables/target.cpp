@@ -6,6 +6,7 @@
 #include <stoker/device/internal/fail.h>
 
 #include <cmath>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -98,7 +99,7 @@ TableTarget::Rows TableTarget::rows_of(const Dataset& table) const {
     if (classes.empty() ? std::isnan(meaning.quantity(value)) : label < 0 && means_missing(name))
       return;
     if (label < 0)
-      ClassNumbers(classes, {}, "").of(name, fmt::format("row {} of the data", row + 1));
+      ClassNumbers(classes, {}, "").of(name, std::format("row {} of the data", row + 1));
     rows.indices.push_back(row);
     rows.labels.push_back(label);
   });

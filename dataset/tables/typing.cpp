@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <cmath>
+#include <format>
 #include <set>
 
 namespace stoker {
@@ -92,7 +93,7 @@ class ColumnTyper {
     return is_listed(text) ? "" : text;
   }
   std::string at(std::int64_t row) const {
-    return fmt::format("{}, column '{}': '{}'", table_.place(row), column_.name,
+    return std::format("{}, column '{}': '{}'", table_.place(row), column_.name,
                        cell(row).substr(0, 60));
   }
 
@@ -167,7 +168,7 @@ class ColumnTyper {
           first < 3 ? "; a header of several rows is unsupported, and needs --header-row" : "");
     }
     notice =
-        fmt::format("{} and {} more are no {}, so the column is text", at(first), count - 1, kind);
+        std::format("{} and {} more are no {}, so the column is text", at(first), count - 1, kind);
     return false;
   }
 

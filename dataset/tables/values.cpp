@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <format>
 #include <numeric>
 
 namespace stoker {
@@ -103,8 +104,8 @@ void copy_missing(std::byte* target, DType dtype, Content content) {
 
 std::string number_name(double value, DType dtype) {
   if (dtype == DType::Bool) return value != 0 ? "true" : "false";
-  return dtype == DType::Float32 ? fmt::format("{}", static_cast<float>(value) + 0.0F)
-                                 : fmt::format("{}", value + 0.0);
+  return dtype == DType::Float32 ? plain_number(static_cast<float>(value) + 0.0F)
+                                 : plain_number(value + 0.0);
 }
 
 void read_cells(const Dataset& dataset, const std::vector<std::size_t>& fields,

@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <format>
 #include <optional>
 
 namespace stoker {
@@ -216,11 +217,11 @@ std::string spell(const CustomTransform& /*transform*/) { return "custom"; }
 template <class T>
 std::string spell(const T& transform) {
   std::string arguments;
-  for (const float number : numbers_of(transform)) arguments += fmt::format(":{}", number);
+  for (const float number : numbers_of(transform)) arguments += std::format(":{}", number);
   if constexpr (requires { transform.interpolation; }) {
     if (transform.interpolation != T{}.interpolation) {
       arguments +=
-          fmt::format(":{}", interpolation_names.at(static_cast<int>(transform.interpolation)));
+          std::format(":{}", interpolation_names.at(static_cast<int>(transform.interpolation)));
     }
   }
   if (!arguments.empty()) arguments[0] = '=';

@@ -2,12 +2,21 @@
 
 #include <stoker/device/error.h>
 
-#include <fmt/core.h>
-
+#include <charconv>
+#include <cmath>
+#include <format>
 #include <string>
 #include <utility>
 
 namespace stoker {
+
+/// The fewest digits that read back as `value`, as people write them: 100000, and not 1e+05.
+template <std::floating_point T>
+std::string plain_number(T value) {
+  if (!(std::abs(value) >= T(1e-4) && std::abs(value) < T(1e16))) return std::format("{}", value);
+  char text[32];
+  return {text, std::to_chars(text, std::end(text), value, std::chars_format::fixed).ptr};
+}
 
 /// Lets shapes, types, devices and paths stand in a message as they are.
 template <class T>
@@ -22,11 +31,11 @@ auto printable(const T& value) {
 }
 
 template <class... Args>
-using MessageFormat = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
+using MessageFormat = std::format_string<decltype(printable(std::declval<const Args&>()))...>;
 
 template <class... Args>
 [[noreturn]] void fail(MessageFormat<Args...> format, const Args&... args) {
-  throw Error(fmt::format(format, printable(args)...));
+  throw Error(std::format(format, printable(args)...));
 }
 
 /// "a, b, c", for messages that list the choices.

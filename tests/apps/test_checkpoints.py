@@ -147,7 +147,8 @@ def test_a_config_repeats_its_run_from_anywhere(stoker):
 
     own = stoker.folder / "own.toml"
     own.write_bytes(
-        b'\xef\xbb\xbfdata = "../toy"\r\nbatch_size = 50\r\nsteps = 1\r\nclass-weights = [1, 2, 0.5]\r\n'
+        b'\xef\xbb\xbfdata = "../toy"\r\nbatch_size = 50\r\n'
+        b"steps = 1\r\nclass-weights = [1, 2, 0.5]\r\n"
     )
     assert stoker.json("train", "--config", own)["epochs"][0]["samples"] == 50
     for text, cause in (

@@ -2,8 +2,8 @@ import subprocess
 import time
 
 import pytest
-from images import write_classes
 from conftest import ROOT
+from images import write_classes
 
 
 def test_the_resumable_trainer_ends_the_same_however_it_is_stopped(build, tmp_path):
@@ -40,7 +40,11 @@ def test_fine_tune(build, stoker):
         write_classes(stoker.folder / "photos" / part, dict.fromkeys("ab", 3))
     stoker.run("train", "photos", "--model", "resnet18", "--steps", 1, "--out", "start")
     command = [build / "fine_tune", "photos", "run", "start/model.safetensors"]
-    first, again = (subprocess.check_output(command, cwd=stoker.folder, text=True) for _ in range(2))
+    first, again = (
+        subprocess.check_output(command, cwd=stoker.folder, text=True) for _ in range(2)
+    )
     assert (first.startswith("Epoch 1/4"), again) == (True, "")
-    assert len((stoker.folder / "run/metrics.csv").read_text().splitlines()) == 1 + first.count("Epoch")
+    assert len((stoker.folder / "run/metrics.csv").read_text().splitlines()) == 1 + first.count(
+        "Epoch"
+    )
     assert "Confusion" in (stoker.folder / "run/report.html").read_text()

@@ -23,7 +23,7 @@ def build_and_run_the_example(folder, how_to_find, *cmake_flags):
         "int main() { return stoker::DataLoader(stoker::InMemoryDataset<int>({0})).peek()[0]; }\n"
     )
     (folder / "CMakeLists.txt").write_text(
-        f"cmake_minimum_required(VERSION 3.25)\nproject(mine CXX)\n{how_to_find}\n"
+        f"cmake_minimum_required(VERSION 4.4)\nproject(mine CXX)\n{how_to_find}\n"
         "add_executable(trainer custom_trainer.cpp)\n"
         "target_link_libraries(trainer stoker::stoker)\n"
         "add_executable(loading loading.cpp)\n"

@@ -3,7 +3,6 @@ import os
 import pty
 import re
 
-
 import numpy as np
 import pytest
 from conftest import write_split

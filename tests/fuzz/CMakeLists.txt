@@ -1,5 +1,5 @@
 # A project of its own, for scripts/fuzz: Clang compiles the parsers, and the rest is the usual build's.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(stoker_fuzz LANGUAGES CXX)
 
 set(root ${PROJECT_SOURCE_DIR}/../..)
@@ -11,10 +11,10 @@ foreach(folder arrow formats storage tables)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 target_sources(fuzz PRIVATE ${root}/dataset/archive_reader.cpp ${root}/dataset/open.cpp ${root}/dataset/text.cpp)
-set_target_properties(fuzz PROPERTIES CXX_STANDARD 20 UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_target_properties(fuzz PROPERTIES CXX_STANDARD 23 UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set(sanitizers -fsanitize=address,undefined,fuzzer -fno-sanitize-recover=all)
 target_compile_options(fuzz PRIVATE ${sanitizers} -O1 -gline-tables-only -w -D_GLIBCXX_ASSERTIONS)
 target_link_options(fuzz PRIVATE ${sanitizers})
 target_include_directories(fuzz PRIVATE ${root}/build/include)
 target_link_libraries(fuzz PRIVATE ${root}/build/libstoker_loader.so CURL::libcurl LibArchive::LibArchive
-  SQLite::SQLite3 PkgConfig::stoker_codecs ZLIB::ZLIB fmt::fmt stoker_queue)
+  SQLite3::SQLite3 PkgConfig::stoker_codecs ZLIB::ZLIB stoker_queue)

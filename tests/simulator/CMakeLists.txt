@@ -18,7 +18,7 @@ foreach(target simulated_cuda simulated_driver)
 endforeach()
 # Kernels move several elements as one, which nvcc allows.
 target_compile_options(simulated_cuda PRIVATE -O2 -fno-strict-aliasing)
-target_link_libraries(simulated_cuda PRIVATE stoker::loader Eigen3::Eigen fmt::fmt)
+target_link_libraries(simulated_cuda PRIVATE stoker::loader Eigen3::Eigen)
 target_link_options(simulated_cuda PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic)
 set_target_properties(simulated_cuda PROPERTIES OUTPUT_NAME stoker_cuda)
 set_target_properties(simulated_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)

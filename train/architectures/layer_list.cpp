@@ -7,6 +7,7 @@
 
 #include <toml++/toml.h>
 
+#include <format>
 #include <map>
 #include <set>
 
@@ -34,7 +35,7 @@ class LayerKeys {
 
   int count(const std::string& key, std::optional<int> usual = std::nullopt, int least = 1) {
     constexpr int most = 1 << 20;
-    const auto wanted = fmt::format("a whole number from {} to {}", least, most);
+    const auto wanted = std::format("a whole number from {} to {}", least, most);
     const int value = get(key, usual, wanted);
     if (value < least || value > most) fail("'{}' must be {}", key, wanted);
     return value;

@@ -2,12 +2,11 @@
 #include <stoker/train/internal/terminal.h>
 #include <stoker/train/views/dashboard.h>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <format>
 #include <span>
 
 namespace stoker {
@@ -53,7 +52,7 @@ std::vector<std::string> loss_chart(const Curve& training, const Curve& validati
   std::vector<std::string> lines;
   for (int row = 0; row < rows; ++row) {
     const bool is_end = row == 0 || row == rows - 1;
-    auto& line = lines.emplace_back(is_end ? fmt::format("{:9.3g} ┤", row == 0 ? high : low)
+    auto& line = lines.emplace_back(is_end ? std::format("{:9.3g} ┤", row == 0 ? high : low)
                                            : "          │");
     for (const int dots : cells[row]) {
       const std::string braille{'\xe2', static_cast<char>(0xa0 + dots / 64),
@@ -76,8 +75,8 @@ struct Dashboard::State {
       std::nullopt;  // With its steps.
 
   std::string label(const EpochMetrics& epoch) const {
-    return fmt::format("Epoch {}{}", epoch.epoch + 1,
-                       options.epochs > 0 ? fmt::format("/{}", options.epochs) : "");
+    return std::format("Epoch {}{}", epoch.epoch + 1,
+                       options.epochs > 0 ? std::format("/{}", options.epochs) : "");
   }
 
   /// Of the whole fit, with its validations and checkpoints, if its length is known.
@@ -110,33 +109,33 @@ void Dashboard::progress(const EpochMetrics& so_far, double share) {
     const auto last_step = static_cast<double>(std::max(so_far.total_steps, so_far.steps));
     below =
         loss_chart(loss_curve(state_->history, so_far, columns), validation, last_step, columns, 8);
-    below.push_back(fmt::format("step {}  rate {:.2g}  data wait {:.0f}%{}", grouped(so_far.steps),
+    below.push_back(std::format("step {}  rate {:.2g}  data wait {:.0f}%{}", grouped(so_far.steps),
                                 so_far.learning_rate, 100 * so_far.data_wait,
                                 validation.empty()
                                     ? ""
-                                    : fmt::format("  o {} loss", state_->options.validation_name))
+                                    : std::format("  o {} loss", state_->options.validation_name))
                         .substr(0, width - 1));
   }
   state_->bar.show(
       state_->label(so_far), share,
-      fmt::format("loss {:.4f}  {} samples/s  {}", so_far.train_loss,
+      std::format("loss {:.4f}  {} samples/s  {}", so_far.train_loss,
                   grouped(so_far.samples_per_second()), state_->time_left(so_far, share)),
       below);
 }
 
 void Dashboard::finished(const EpochMetrics& epoch) const {
-  auto line = fmt::format("{}  loss {:.4f}", state_->label(epoch), epoch.train_loss);
+  auto line = std::format("{}  loss {:.4f}", state_->label(epoch), epoch.train_loss);
   if (epoch.validation)
-    line += fmt::format("  {} loss {:.4f}  {}", state_->options.validation_name,
+    line += std::format("  {} loss {:.4f}  {}", state_->options.validation_name,
                         epoch.validation->loss, headline(*epoch.validation));
   print_line(state_->options.lines,
-             fmt::format("{}  {} samples/s", line, grouped(epoch.samples_per_second())));
+             std::format("{}  {} samples/s", line, grouped(epoch.samples_per_second())));
 }
 
 std::string headline(const Evaluation& evaluation) {
-  if (evaluation.perplexity) return fmt::format("perplexity {:.4g}", *evaluation.perplexity);
-  if (evaluation.rmse) return fmt::format("RMSE {:.5g}", *evaluation.rmse);
-  return evaluation.accuracy ? fmt::format("accuracy {:.2f}%", 100 * *evaluation.accuracy) : "";
+  if (evaluation.perplexity) return std::format("perplexity {:.4g}", *evaluation.perplexity);
+  if (evaluation.rmse) return std::format("RMSE {:.5g}", *evaluation.rmse);
+  return evaluation.accuracy ? std::format("accuracy {:.2f}%", 100 * *evaluation.accuracy) : "";
 }
 
 }  // namespace stoker

@@ -3,9 +3,9 @@
 #include <stoker/train/internal/svg_chart.h>
 #include <stoker/train/views/html_report.h>
 
-#include <fmt/core.h>
 #include <openssl/evp.h>
 
+#include <format>
 #include <numeric>
 
 namespace stoker {
@@ -40,7 +40,7 @@ std::string escaped(std::string_view text) {
   std::string html;
   for (const char c : text) {
     const bool is_markup = std::string_view(R"(<>&"')").find(c) != std::string_view::npos;
-    html += is_markup ? fmt::format("&#{};", int{c}) : std::string(1, c);
+    html += is_markup ? std::format("&#{};", int{c}) : std::string(1, c);
   }
   return html;
 }
@@ -89,7 +89,7 @@ std::string confusion_matrix(const Confusion& counts, const std::vector<std::str
       const double strength = std::sqrt(static_cast<double>(counts[i][k]) / total) * 0.7;
       html += counts[i][k] == 0
                   ? "<td>"
-                  : fmt::format("<td style='background:rgb({} / {:.2f})'>{}",
+                  : std::format("<td style='background:rgb({} / {:.2f})'>{}",
                                 i == k ? "43 123 214" : "224 112 26", strength, counts[i][k]);
     }
   }
@@ -108,7 +108,7 @@ std::string commonest_confusions(const Confusion& counts, const std::vector<std:
   pairs.resize(std::min<std::size_t>(pairs.size(), 40));
   std::string html = "<table><tr><th>True class<th>Taken for<th>Times";
   for (const auto& [times, truth, guess] : pairs)
-    html += fmt::format("\n<tr><td>{}<td>{}<td>{}", class_name(classes, truth),
+    html += std::format("\n<tr><td>{}<td>{}<td>{}", class_name(classes, truth),
                         class_name(classes, guess), -times);
   return html + "</table>\n";
 }
@@ -117,19 +117,19 @@ std::string worst_mistakes(const HtmlReport& report, const Evaluation& result) {
   std::string html;
   for (const auto& [index, target, prediction, severity] : result.mistakes) {
     const auto sample = report.describe ? report.describe(index)
-                                        : HtmlReport::Sample{fmt::format("sample {}", index)};
+                                        : HtmlReport::Sample{std::format("sample {}", index)};
     const auto name_of = [&](double number) {
       return class_name(report.classes, static_cast<std::size_t>(number));
     };
     const auto verdict = result.accuracy
-                             ? fmt::format("<b>{}</b>, taken for {} ({:.0f}%)", name_of(target),
+                             ? std::format("<b>{}</b>, taken for {} ({:.0f}%)", name_of(target),
                                            name_of(prediction), 100 * severity)
-                             : fmt::format("<b>{:.6g}</b>, taken for {:.6g}", target, prediction);
+                             : std::format("<b>{:.6g}</b>, taken for {:.6g}", target, prediction);
     const auto picture = sample.picture.defined()
-                             ? fmt::format("<img alt='' src='data:image/png;base64,{}'>",
+                             ? std::format("<img alt='' src='data:image/png;base64,{}'>",
                                            base64(png_of(sample.picture)))
                              : "";
-    html += fmt::format(
+    html += std::format(
         "<figure class=mistake>{}<figcaption>{}<br><small>{}</small></figcaption></figure>\n",
         picture, verdict, escaped(sample.name));
   }
@@ -141,9 +141,9 @@ std::string worst_mistakes(const HtmlReport& report, const Evaluation& result) {
 void HtmlReport::save(const std::filesystem::path& path, const History& history,
                       const std::optional<Evaluation>& result) const {
   std::string html =
-      fmt::format("{0}<title>{1}</title><h1>{1}</h1>\n<div class=row>", page_start, escaped(title));
+      std::format("{0}<title>{1}</title><h1>{1}</h1>\n<div class=row>", page_start, escaped(title));
   for (const Metric& metric : result ? result->metrics() : std::vector<Metric>())
-    html += fmt::format("<div class=score><b>{:.4g}</b>{}</div>", metric.value, metric.name);
+    html += std::format("<div class=score><b>{:.4g}</b>{}</div>", metric.value, metric.name);
   html += "</div>\n" + charts(history);
   if (result && !result->confusion.empty())
     html += "<h2>Confusion</h2>" + (result->confusion.size() <= 50
@@ -153,7 +153,7 @@ void HtmlReport::save(const std::filesystem::path& path, const History& history,
   if (!facts.empty()) html += "<h2>Settings</h2>";
   html += "<table class=facts>";
   for (const auto& [name, value] : facts)
-    html += fmt::format("\n<tr><th>{}<td>{}", escaped(name), escaped(value));
+    html += std::format("\n<tr><th>{}<td>{}", escaped(name), escaped(value));
   AtomicFile file(path);
   file.write(html + "</table></html>\n");
   file.commit();

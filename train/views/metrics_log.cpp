@@ -2,10 +2,10 @@
 #include <stoker/dataset/internal/files.h>
 #include <stoker/train/views/metrics_log.h>
 
-#include <fmt/core.h>
 #include <protozero/pbf_writer.hpp>
 
 #include <ctime>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -24,7 +24,7 @@ MetricsLog::MetricsLog(std::filesystem::path folder)
     if (name.starts_with("events.out.tfevents.") && name.ends_with(".stoker")) remove(entry.path());
   }
   table_.open(folder_ / "metrics.csv");
-  events_.open(folder_ / fmt::format("events.out.tfevents.{:.0f}.stoker", clock_),
+  events_.open(folder_ / std::format("events.out.tfevents.{:.0f}.stoker", clock_),
                std::ios::binary);
   std::string bytes;
   protozero::pbf_writer event(bytes);
@@ -68,10 +68,10 @@ void MetricsLog::update(const History& history, const EpochMetrics& so_far) {
       for (const auto& [name, value] : figures) table_ << ',' << columns_.emplace_back(name);
       table_ << '\n';
     }
-    table_ << fmt::format("{},{},{}", epoch.epoch + 1, epoch.steps, epoch.samples);
+    table_ << std::format("{},{},{}", epoch.epoch + 1, epoch.steps, epoch.samples);
     for (const auto& column : columns_) {
       const auto found = std::ranges::find(figures, column, &std::pair<std::string, double>::first);
-      table_ << (found == figures.end() ? "," : fmt::format(",{:.7g}", found->second));
+      table_ << (found == figures.end() ? "," : std::format(",{:.7g}", found->second));
     }
     table_ << '\n';
     add_curve(epoch);

@@ -1,9 +1,8 @@
 #include <stoker/train/internal/svg_chart.h>
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -50,28 +49,28 @@ std::string svg_chart(const std::vector<NamedCurve>& curves) {
   std::string legend;
   for (int i = 0; i <= y.ticks(); ++i) {
     const double value = y.low + i * y.tick;
-    svg += fmt::format(
+    svg += std::format(
         R"(<path class="grid" d="M56 {0:.1f}H456"/><text x="50" y="{0:.1f}" dy="4" text-anchor="end">{1:.5g}</text>)",
         y(value), std::abs(value) < y.tick / 2 ? 0 : value);
   }
   for (int i = 0; i <= x.ticks(); ++i)
-    svg += fmt::format(R"(<text x="{:.1f}" y="229" text-anchor="middle">{:.0f}</text>)",
+    svg += std::format(R"(<text x="{:.1f}" y="229" text-anchor="middle">{:.0f}</text>)",
                        x(i * x.tick), i * x.tick);
   for (std::size_t i = 0; i < curves.size(); ++i) {
     const auto& [name, points] = curves[i];
     if (points.empty()) continue;
-    legend += fmt::format(R"(<span class="c{}">&#9679; {}</span> )", i, name);
+    legend += std::format(R"(<span class="c{}">&#9679; {}</span> )", i, name);
     std::string line;
     for (const auto& [step, value] : points) {
-      line += fmt::format("{:.1f},{:.1f} ", x(step), y(value));
+      line += std::format("{:.1f},{:.1f} ", x(step), y(value));
       if (points.size() <= 40)
-        svg += fmt::format(
+        svg += std::format(
             R"(<circle class="c{}" cx="{:.1f}" cy="{:.1f}" r="2.5"><title>{:.5g}</title></circle>)",
             i, x(step), y(value), value);
     }
-    svg += fmt::format(R"(<polyline class="c{}" points="{}"/>)", i, line);
+    svg += std::format(R"(<polyline class="c{}" points="{}"/>)", i, line);
   }
-  return fmt::format(
+  return std::format(
       R"(<figure><figcaption>{}</figcaption><svg viewBox="0 0 480 250" role="img">{}<text x="256" y="246" text-anchor="middle">step</text></svg></figure>)"
       "\n",
       legend, svg);

@@ -1,7 +1,6 @@
 #include <stoker/dataset/storage/location.h>
 #include <stoker/train/internal/terminal.h>
 
-#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstdlib>
+#include <format>
 
 namespace stoker {
 namespace {
@@ -54,11 +54,11 @@ void ProgressBar::show(std::string_view label, double share, std::string_view de
   for (std::int64_t i = 0; i < cells; ++i) {
     bar += static_cast<double>(i) + 0.5 < share * static_cast<double>(cells) ? "█" : "░";
   }
-  auto line = fmt::format("\r{} {} {:3.0f}%  {}\x1b[K", label, bar, std::floor(share * 100),
+  auto line = std::format("\r{} {} {:3.0f}%  {}\x1b[K", label, bar, std::floor(share * 100),
                           details.substr(0, space - cells));
-  for (const auto& more : below) line += fmt::format("\n\r{}\x1b[K", more);
+  for (const auto& more : below) line += std::format("\n\r{}\x1b[K", more);
   // The cursor waits at the start, so that a line that is printed can erase all this first.
-  line += below.empty() ? "\x1b[J" : fmt::format("\x1b[J\x1b[{}A\r", below.size());
+  line += below.empty() ? "\x1b[J" : std::format("\x1b[J\x1b[{}A\r", below.size());
   is_bar_shown = true;
   std::fputs(line.c_str(), stderr);
 }
@@ -70,25 +70,25 @@ void ProgressBar::show_now_and_then(std::string_view label, double share, double
 }
 
 std::string grouped(double count) {
-  auto text = fmt::format("{:.0f}", count);
+  auto text = std::format("{:.0f}", count);
   for (auto at = std::ssize(text) - 3; at > 0; at -= 3) text.insert(at, ",");
   return text;
 }
 
 std::string duration_text(double seconds) {
   const auto whole = static_cast<std::int64_t>(seconds);
-  if (whole < 1) return fmt::format("{:.0f} ms", seconds * 1000);
-  if (whole < 60) return fmt::format("{:.1f} s", seconds);
-  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
-  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+  if (whole < 1) return std::format("{:.0f} ms", seconds * 1000);
+  if (whole < 60) return std::format("{:.1f} s", seconds);
+  if (whole < 3600) return std::format("{} min {:02} s", whole / 60, whole % 60);
+  return std::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
 std::string bytes_text(double bytes) {
   for (const char* unit : {"B", "kB", "MB", "GB"}) {
-    if (bytes < 999.5) return fmt::format("{:.3g} {}", bytes, unit);
+    if (bytes < 999.5) return std::format("{:.3g} {}", bytes, unit);
     bytes /= 1000;
   }
-  return fmt::format("{:.1f} TB", bytes);
+  return std::format("{:.1f} TB", bytes);
 }
 
 }  // namespace stoker

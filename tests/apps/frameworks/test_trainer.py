@@ -66,7 +66,8 @@ def test_a_hundred_steps(stoker, optimizer, schedule, flags):
     nn = torch.nn
     model = nn.Sequential(nn.Flatten(), nn.Linear(192, 8), nn.Tanh(), nn.Linear(8, 3))
     save_file(model.state_dict(), stoker.folder / "start")
-    recipe = f"--optimizer {optimizer} --schedule {schedule} --lr 0.01 --weight-decay 0.1 --warmup 0 {flags}"
+    recipe = f"--optimizer {optimizer} --schedule {schedule} --lr 0.01 --weight-decay 0.1"
+    recipe += f" --warmup 0 {flags}"
     setting = (
         "--val a.npz --model net.toml --weights start --transform none --no-shuffle --batch-size 16"
     )
@@ -167,7 +168,8 @@ def test_twenty_steps_of_gpt(stoker):
     (stoker.folder / "a.txt").write_bytes(bytes(tokens.tolist()))
     model = Gpt()
     save_file(model.state_dict(), stoker.folder / "start")
-    flags = "--val a.txt --weights start --no-shuffle --epochs 1 --optimizer sgd --schedule constant --warmup 0"
+    flags = "--val a.txt --weights start --no-shuffle --epochs 1 --optimizer sgd"
+    flags += " --schedule constant --warmup 0"
     stoker.run("train", "a.txt", *flags.split(), "--weight-decay", 0, "--out", "run")
     optimizer = torch.optim.SGD(model.parameters(), 0.05, 0.9)
     for x, y in zip(tokens[:-1].view(20, 12, 64), tokens[1:].view(20, -1), strict=True):
