@@ -44,7 +44,9 @@ def main() -> None:
 
     def loader(part: str, *steps: nn.Module) -> torch.utils.data.DataLoader:
         data = torchvision.datasets.ImageFolder(args.data / part, v2.Compose([*steps, *to_tensor]))
-        return torch.utils.data.DataLoader(data, rows, shuffle=True, num_workers=args.workers, persistent_workers=args.workers > 0)
+        return torch.utils.data.DataLoader(
+            data, rows, shuffle=True, num_workers=args.workers, persistent_workers=args.workers > 0
+        )
 
     training = loader("train", crop, v2.RandomHorizontalFlip())
     steps = args.epochs * len(training)
@@ -55,11 +57,16 @@ def main() -> None:
         for images, labels in training:
             optimizer.zero_grad()
             logits = model(images.to(args.device))
-            nn.functional.cross_entropy(logits, labels.to(args.device), label_smoothing=0.1).backward()
+            nn.functional.cross_entropy(
+                logits, labels.to(args.device), label_smoothing=0.1
+            ).backward()
             optimizer.step()
             schedule.step()
     with torch.no_grad():
-        right = [model.eval()(images.to(args.device)).argmax(1).cpu() == labels for images, labels in loader("test", fit)]
+        right = [
+            model.eval()(images.to(args.device)).argmax(1).cpu() == labels
+            for images, labels in loader("test", fit)
+        ]
     print(f"accuracy {torch.cat(right).float().mean():.2%}")
 
 

@@ -9,13 +9,27 @@ using kernels::AttentionLayout;
 /// A warp makes one row of a result, and works out each score where it needs it, so none is stored.
 struct Scores : AttentionLayout {
   const float* qkv;
+  bool in_packs;
+
+  Scores(const Launch& launch, bool is_causal, std::initializer_list<int> dotted_inputs)
+      : AttentionLayout(launch.input_shape(0), is_causal),
+        qkv(launch.input(0)),
+        in_packs(depth % 4 == 0) {
+    for (const int input : dotted_inputs) in_packs &= alignment_of(launch.input(input)) >= 16;
+  }
 
   __device__ const float* row(Part part, std::int64_t head, std::int64_t place) const {
     return qkv + in_qkv(part, head, place);
   }
   __device__ float dot(const float* a, const float* b) const {
     float total = 0;
-    for (std::int64_t d = 0; d < depth; ++d) total += a[d] * b[d];
+    // Each lane reads a row of its own, so a load costs the same however wide it is.
+    for (int d = 0; in_packs && d < depth; d += 4) {
+      const auto left = Pack<4>::load(a + d);
+      const auto right = Pack<4>::load(b + d);
+      for (int i = 0; i < 4; ++i) total += left[i] * right[i];
+    }
+    for (int d = 0; !in_packs && d < depth; ++d) total += a[d] * b[d];
     return total;
   }
   __device__ float operator()(std::int64_t head, std::int64_t query, std::int64_t key) const {
@@ -45,7 +59,7 @@ struct Scores : AttentionLayout {
 
 template <>
 void run(const primitive::Attention& op, const Launch& launch) {
-  const Scores s{{launch.input_shape(0), op.causal}, launch.input(0)};
+  const Scores s(launch, op.causal, {0});
   float* y = launch.output(0);
   float* log_sums = launch.output(1);
   for_each_row(launch, s.heads * s.length, [=] __device__(WarpTeam team, std::int64_t row) {
@@ -63,7 +77,7 @@ void run(const primitive::Attention& op, const Launch& launch) {
 
 template <>
 void run(const primitive::AttentionGrad& op, const Launch& launch) {
-  const Scores s{{launch.input_shape(0), op.causal}, launch.input(0)};
+  const Scores s(launch, op.causal, {0, 1, 3});
   const float* y = launch.input(1);
   const float* log_sums = launch.input(2);
   const float* dy = launch.input(3);
