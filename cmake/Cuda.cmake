@@ -10,7 +10,7 @@ endif()
 
 find_package(CUDAToolkit 13 QUIET)
 find_path(STOKER_CUDNN_INCLUDE cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
-find_library(STOKER_CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR})
+find_library(STOKER_CUDNN_LIBRARY cudnn HINTS ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_BIN_DIR}/../lib64)
 if(NOT CUDAToolkit_FOUND OR NOT STOKER_CUDNN_INCLUDE OR NOT STOKER_CUDNN_LIBRARY)
   message(${if_missing} "No CUDA module: it needs the CUDA Toolkit 13 and cuDNN 9")
   return()
