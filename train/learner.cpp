@@ -159,7 +159,7 @@ class Fit {
 
   void save() {
     if (!folder_) return;
- const auto started = CheckpointFolder::Clock::now();
+    const auto started = CheckpointFolder::Clock::now();
     for (const auto& [name, weight] : model_.state()) {
       if (weight.dtype() != DType::Float32 || weight.count() == 0) continue;
       const Tensor values = weight.detach().permute(weight.layout().memory_order());
@@ -177,7 +177,7 @@ class Fit {
     is_best_saved_ = true;
     if (options_.patience == 0) best_ = {};
     call_if_set(options_.on_checkpoint, file);
- folder_->note_saving_time(started);
+    folder_->note_saving_time(started);
   }
 
   void resume(const std::filesystem::path& file) {

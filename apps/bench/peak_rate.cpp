@@ -27,5 +27,8 @@ int main() {
       }
     });
   });
-  std::cout << operations / std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() << '\n';
+  std::cout << operations / std::chrono::duration<double, std::nano>(
+                                std::chrono::steady_clock::now() - start)
+                                .count()
+            << '\n';
 }

@@ -5,7 +5,9 @@
 namespace stoker::cli {
 namespace {
 
-bool is_for_imagenet(const std::string& model) { return model == "resnet18" || model == "resnet50"; }
+bool is_for_imagenet(const std::string& model) {
+  return model == "resnet18" || model == "resnet50";
+}
 
 /// Brings images to the size that the model likes, and augments them. `survey` has the headers of
 /// image files.
@@ -41,7 +43,8 @@ Transforms choose_geometry(const Flags& flags, const TrainingData& data, const s
 Transforms choose_transforms(const Flags& flags, const TrainingData& data,
                              const std::string& model) {
   Transforms transforms = choose_geometry(flags, data, model);
-  const bool is_published = flags.given("weights") && is_for_imagenet(model) && data.training.field("image").dtype == DType::UInt8;
+  const bool is_published = flags.given("weights") && is_for_imagenet(model) &&
+                            data.training.field("image").dtype == DType::UInt8;
   transforms.emplace_back(is_published
                               ? Normalize{}
                               : measure_normalize(data.training, without_augmentation(transforms)));

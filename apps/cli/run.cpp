@@ -55,11 +55,12 @@ Run Run::from_json(const Json& json) {
           .label_column = json.at("target"),
           .missing = json.at("missing"),
           .spelling = {json.at("decimal_commas"), json.at("date_order")},
-          .vocabulary = json.contains("vocabulary")
-                            ? std::optional(Vocabulary{json["vocabulary"].at("size"),
-                                                       json["vocabulary"].at("text"),
-                                                       json["vocabulary"].at("stored_type"), json["vocabulary"].at("stride")})
-                            : std::nullopt,
+          .vocabulary =
+              json.contains("vocabulary")
+                  ? std::optional(Vocabulary{
+                        json["vocabulary"].at("size"), json["vocabulary"].at("text"),
+                        json["vocabulary"].at("stored_type"), json["vocabulary"].at("stride")})
+                  : std::nullopt,
           .model_options = {options.at("dropout"), options.at("layers"), options.at("heads"),
                             options.at("width")},
           .layers = json.value("layers", ""),
@@ -92,7 +93,8 @@ Json Run::to_json() const {
   if (vocabulary)
     json["vocabulary"] = {{"size", vocabulary->size},
                           {"text", vocabulary->is_text},
-                          {"stored_type", vocabulary->stored_type}, {"stride", vocabulary->stride}};
+                          {"stored_type", vocabulary->stored_type},
+                          {"stride", vocabulary->stride}};
   if (table) json["table"] = encoding_to_json(*table);
   if (!held_out.empty()) json["held_out_from"] = data_fingerprint;
   return json;
@@ -119,7 +121,7 @@ OpenOptions Run::opening(OpenOptions options) const {
     options.tokens.context = input.shape[0];
     options.tokens.vocabulary = vocabulary->size;
     if (options.tokens.stride == 0) options.tokens.stride = vocabulary->stride;
- if (options.tokens.type.empty()) options.tokens.type = vocabulary->stored_type;
+    if (options.tokens.type.empty()) options.tokens.type = vocabulary->stored_type;
     return options;
   }
   options.images = images;

@@ -17,7 +17,7 @@ struct Vocabulary {
   std::int64_t size = 0;
   bool is_text = false;
   std::string stored_type = {};  // As in `TokenOptions`, as is the next.
- std::int64_t stride = 0;
+  std::int64_t stride = 0;
 };
 
 /// What it takes to use a run's weights again.

@@ -20,7 +20,7 @@ class CheckpointFolder {
  public:
   using Clock = std::chrono::steady_clock;
 
- explicit CheckpointFolder(CheckpointOptions options);
+  explicit CheckpointFolder(CheckpointOptions options);
   CheckpointFolder(const CheckpointFolder&) = delete;
   CheckpointFolder& operator=(const CheckpointFolder&) = delete;
   ~CheckpointFolder();
@@ -35,14 +35,13 @@ class CheckpointFolder {
   /// `best` is written too, unless it is empty. Gives the checkpoint's path.
   std::filesystem::path save(std::int64_t step, CheckpointContent content, const Record& best);
 
- /// With all else that a checkpoint brings about.
+  /// With all else that a checkpoint brings about.
   void note_saving_time(Clock::time_point started) {
     saved_at_ = Clock::now();
     time_to_save_ = saved_at_ - started;
   }
 
  private:
-
   void write(const std::filesystem::path& file, CheckpointContent content) const;
 
   CheckpointOptions options_;
