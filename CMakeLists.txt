@@ -13,6 +13,8 @@ option(STOKER_INSTALL "Add the install rules and the .deb package" ${PROJECT_IS_
 option(STOKER_WERROR "Treat warnings as errors" OFF)
 set(STOKER_ARROW AUTO CACHE STRING "Build the module for CSV, JSON Lines, Parquet and Arrow: ON, OFF, or AUTO if Arrow is here")
 set(STOKER_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if the toolkit is here")
+set(STOKER_REMOTE AUTO CACHE STRING "Build the remote device: ON, OFF, or AUTO if Boost is here")
+set(STOKER_MPI AUTO CACHE STRING "Build the module for training across processes: ON, OFF, or AUTO if Open MPI is here")
 set(STOKER_SANITIZE "" CACHE STRING "Sanitizers, such as thread or address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -45,6 +47,7 @@ target_link_libraries(stoker_stoker PUBLIC stoker::loader
 target_include_directories(stoker_stoker SYSTEM PRIVATE ${STOKER_PROTOZERO_INCLUDE})
 
 include(cmake/Arrow.cmake)
+include(cmake/Modules.cmake)
 include(cmake/Cuda.cmake)
 
 if(STOKER_BUILD_CLI OR STOKER_BUILD_TESTS)

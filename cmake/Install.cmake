@@ -10,14 +10,17 @@ if(TARGET stoker_arrow)
   install(TARGETS stoker_arrow DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
   install(FILES ${STOKER_PRIVATE_ARROW} DESTINATION ${CMAKE_INSTALL_LIBDIR}/stoker-arrow)
 endif()
-if(TARGET stoker_cuda)
-  # Left out of the .deb, since Debian has none of the libraries that it needs.
-  install(TARGETS stoker_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cuda OPTIONAL)
-endif()
+foreach(module remote mpi cuda nccl)
+  # NVIDIA's are left out of the .deb, since Debian has none of the libraries that they need.
+  string(REGEX REPLACE "remote|mpi" stoker component ${module})
+  if(TARGET stoker_${module})
+    install(TARGETS stoker_${module} DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT ${component} OPTIONAL)
+  endif()
+endforeach()
 
 install(DIRECTORY ${STOKER_FOLDERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker
         FILES_MATCHING PATTERN *.h
-        REGEX "/(internal|architectures|kernels|cpu|cuda|fusion|arrow|storage|tables|formats|codecs|pixels|transforms|loader.h|stoker.h)$" EXCLUDE)
+        REGEX "/(internal|architectures|kernels|cpu|cuda|remote|parallel|mpi|nccl|fusion|arrow|storage|tables|formats|codecs|pixels|transforms|loader.h|stoker.h)$" EXCLUDE)
 install(FILES ${STOKER_UMBRELLA_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stoker)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -33,6 +33,8 @@ function(stoker_configure target)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
   target_compile_features(${target} PUBLIC cxx_std_23)
+  # Not every linker lets LD_LIBRARY_PATH come before a program's own paths by default.
+  target_link_options(${target} PRIVATE LINKER:--enable-new-dtags)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     CXX_SCAN_FOR_MODULES OFF
@@ -58,12 +60,21 @@ function(stoker_configure target)
   endforeach()
 endfunction()
 
+# Says why a module is not built, which is an error unless its option is AUTO.
+function(stoker_leave_out option reason)
+  if(${option} STREQUAL AUTO)
+    message(STATUS ${reason})
+  else()
+    message(FATAL_ERROR ${reason})
+  endif()
+endfunction()
+
 # Adds stoker::NAME from every source under FOLDERS, but for those of optional modules.
 function(stoker_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" FOLDERS)
   list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${arg_FOLDERS})
-  list(FILTER sources EXCLUDE REGEX "^(device/cuda|dataset/arrow/module)/")
+  list(FILTER sources EXCLUDE REGEX "^(device/(cuda|remote)|dataset/arrow/module|train/(mpi|nccl))/")
   add_library(stoker_${name} SHARED ${sources})
   add_library(stoker::${name} ALIAS stoker_${name})
   stoker_configure(stoker_${name})

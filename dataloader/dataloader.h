@@ -66,7 +66,8 @@ class DataLoader {
   /// before any are skipped. For grouped sequences it takes every length; for a stream it throws.
   std::int64_t size() const { return engine_->batches(); }
   std::int64_t items() const { return engine_->items(); }
-  Device device() const { return engine_->blueprint().options.device; }
+  const LoaderOptions& options() const { return engine_->blueprint().options; }
+  Device device() const { return options().device; }
   /// By default they follow the load.
   int workers() const { return engine_->workers(); }
   /// As of the batch that was delivered last.

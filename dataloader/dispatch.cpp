@@ -72,6 +72,7 @@ bool Dispatch::put_round(const std::vector<AnyBatch>& round, const Cursor& after
     if (number >= lanes_[i].taken) lanes_[i].on_host.push_back(round[i]);
   }
   cursors_.push_back(after);
+  progress_ = engine_.progress();
   last_move_ = Clock::now();
   statistics_ = engine_.statistics();
   const bool is_held_up =
@@ -214,6 +215,11 @@ std::optional<std::vector<AnyBatch>> Dispatch::take(int first, int last) {
 LoaderStatistics Dispatch::statistics() const {
   const std::scoped_lock lock(mutex_);
   return statistics_;
+}
+
+Progress Dispatch::progress() const {
+  const std::scoped_lock lock(mutex_);
+  return progress_;
 }
 
 std::pair<Cursor, std::vector<std::int64_t>> Dispatch::position() const {

@@ -121,6 +121,11 @@ LoaderStatistics DeviceFeed::statistics() const {
   return state_->dispatch ? state_->dispatch->statistics() : state_->engine.statistics();
 }
 
+Progress DeviceFeed::progress() const {
+  const std::scoped_lock lock(live().mutex);
+  return state_->dispatch ? state_->dispatch->progress() : Progress{state_->epoch};
+}
+
 std::uint64_t DeviceFeed::incarnation() const {
   const std::scoped_lock lock(live().mutex);
   return state_->incarnation;

@@ -41,6 +41,7 @@ class DeviceFeed {
   std::uint64_t incarnation() const;
   std::int64_t epoch() const;
   LoaderStatistics statistics() const;
+  Progress progress() const;
   void restart(std::optional<std::int64_t> epoch);
   std::string state() const;
   void load_state(std::string_view text);
@@ -111,6 +112,7 @@ class MultiDeviceIterator {
 
   /// Of the batches that have reached the buffers, which is also when skipped samples are told of.
   LoaderStatistics statistics() const { return latest_.feed_->statistics(); }
+  Progress progress() const { return latest_.feed_->progress(); }
   std::int64_t epoch() const { return latest_.feed_->epoch(); }
   /// Goes to `epoch`, as `set_epoch` does. By default that is the next, unless no batch of this one
   /// was asked for. Calls that are waiting throw. Like the destructor, it waits for transfers under

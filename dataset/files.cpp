@@ -30,11 +30,6 @@ void fail_with_errno(std::string_view action, const fs::path& path) {
   fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
 }
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
 RandomAccessFile::RandomAccessFile(const char* path)
     : path_(path), descriptor_(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {

@@ -2,6 +2,7 @@
 #include <stoker/dataset/internal/known.h>
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/storage/shelf.h>
+#include <stoker/device/internal/environment.h>
 #include <stoker/device/internal/fail.h>
 
 #include <unistd.h>

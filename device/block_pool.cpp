@@ -1,3 +1,4 @@
+#include <stoker/device/error.h>
 #include <stoker/device/internal/block_pool.h>
 
 #include <algorithm>
@@ -77,6 +78,14 @@ void BlockPool::give_back(Kept block, std::int64_t size) {
   kept_[size].push_back(block);
   kept_bytes_ += size;
   used_bytes_ -= size;
+}
+
+void BlockPool::drain() noexcept {
+  try {
+    release_kept();
+  } catch (const Error&) {
+    return;  // A device that has failed has no memory to give back.
+  }
 }
 
 void BlockPool::release_kept() {

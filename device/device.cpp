@@ -1,6 +1,7 @@
 #include <stoker/device/cpu/backend.h>
 #include <stoker/device/device.h>
 #include <stoker/device/internal/fail.h>
+#include <stoker/device/internal/new_backend.h>
 #include <stoker/device/internal/optional_module.h>
 
 #include <map>
@@ -16,9 +17,12 @@ Backend& cpu_backend() {
   return *backend;
 }
 
-std::unique_ptr<Backend> open_cuda(std::string_view text) {
-  using Open = Backend*(std::string_view);
-  return std::unique_ptr<Backend>(load_module<Open>("cuda", "stoker_open_cuda")(text));
+BackendFactory from_module(const std::string& module) {
+  return [=](std::string_view text) {
+    using Open = Backend*(std::string_view);
+    return std::unique_ptr<Backend>(
+        load_module<Open>(module, ("stoker_open_" + module).c_str())(text));
+  };
 }
 
 struct OpenDevice {
@@ -29,19 +33,28 @@ struct OpenDevice {
 struct Registry {
   // Recursive, so that a factory can open the device that it wraps.
   std::recursive_mutex mutex;
-  std::map<std::string, BackendFactory, std::less<>> factories{{"cuda", open_cuda}};
+  std::map<std::string, BackendFactory, std::less<>> factories{{"cuda", from_module("cuda")},
+                                                               {"remote", from_module("remote")},
+                                                               {"ws", from_module("remote")},
+                                                               {"wss", from_module("remote")}};
   std::map<std::string, OpenDevice, std::less<>> devices{{"cpu", {&cpu_backend(), 0}}};
   int next_id = 1;
 
-  OpenDevice open(std::string_view text) {
+  std::unique_ptr<Backend> make(std::string_view text) {
     const std::scoped_lock lock(mutex);
-    if (const auto known = devices.find(text); known != devices.end()) return known->second;
+    if (text == "cpu") return cpu::make_backend();
     const auto factory = factories.find(text.substr(0, text.find(':')));
     if (factory == factories.end()) {
       fail("unknown device '{}'; the kinds are cpu, {}", text,
            listed(factories, [](const auto& entry) { return entry.first; }));
     }
-    auto backend = factory->second(text);
+    return factory->second(text);
+  }
+
+  OpenDevice open(std::string_view text) {
+    const std::scoped_lock lock(mutex);
+    if (const auto known = devices.find(text); known != devices.end()) return known->second;
+    auto backend = make(text);
     const auto name = backend->name();
     if (!devices.contains(name)) devices[name] = {backend.release(), next_id++};
     return devices[std::string(text)] = devices[name];
@@ -55,6 +68,8 @@ Registry& registry() {
 }
 
 }  // namespace
+
+std::unique_ptr<Backend> new_backend(std::string_view text) { return registry().make(text); }
 
 Device::Device() : backend_(&cpu_backend()) {}
 

@@ -15,7 +15,8 @@ class Device {
  public:
   /// The CPU.
   Device();
-  /// "cpu", "cuda", "cuda:1", or text that starts with a scheme given to `register_backend`.
+  /// "cpu", "cuda", "cuda:1", "remote", "ws://host:3000", or text that starts with a scheme given
+  /// to `register_backend`.
   explicit Device(std::string_view text);
 
   /// Unique in this process; the CPU's is 0.

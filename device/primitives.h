@@ -101,6 +101,9 @@ struct MatMul {
   Precision precision = Precision::Float32;
 };
 
+/// The most stride or padding, which keeps the libraries' own arithmetic within 32 bits.
+inline constexpr int longest_slide = 1 << 14;
+
 /// How a filter or a pool slides along one axis.
 struct Slide {
   int size = 1;
@@ -118,6 +121,11 @@ struct Window {
   Slide vertical;
   Slide horizontal;
 
+  /// A byte can name each place in it, and it never lies wholly in the padding.
+  constexpr bool suits_a_pool() const {
+    return std::int64_t{vertical.size} * horizontal.size <= 256 &&
+           vertical.padding <= vertical.size / 2 && horizontal.padding <= horizontal.size / 2;
+  }
   bool operator==(const Window&) const = default;
 };
 

@@ -7,7 +7,11 @@ build_packages=(g++ cmake ninja-build libarchive-dev libconcurrentqueue-dev
   libdlpack-dev libgif-dev libjpeg-dev libspng-dev libstb-dev libtiff-dev libwebp-dev libisal-dev
   libprotozero-dev libpugixml-dev libsqlite3-dev libtomlplusplus-dev libzstd-dev)
 helpful_packages=(ccache dataset-fashion-mnist python3-pip)  # The work goes on without these.
-test_packages=(doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-22 clang-tidy-22
+# For the remote device, and for training across processes. The work goes on without these too.
+boost=libboost-dev
+! grep -qs '^12' /etc/debian_version || boost=libboost1.81-dev
+module_packages=($boost libopenmpi-dev openmpi-bin)
+test_packages=("${module_packages[@]}" iproute2 doctest-dev libcpp-httplib-dev python3-venv python3-dev git clang-format-22 clang-tidy-22
   libomp-22-dev nginx-light openssl)
 full_test_packages=(dpkg-dev file qemu-user clang-22 libclang-rt-22-dev)
 
@@ -33,11 +37,12 @@ install_packages() {
   # One unreachable source fails the update, but need not fail the install.
   if command -v "${apt[0]}" >/dev/null && { "${apt[@]}" update || true; } &&
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null; then
+    touch -c "$root/build/CMakeCache.txt"  # So that the next build finds them.
     return
   fi
   echo "Could not install them. As root, run: apt-get install ${missing[*]}" >&2
   for package in "${missing[@]}"; do
-    [[ " ${helpful_packages[*]} " == *" $package "* ]] || exit 1
+    [[ " ${helpful_packages[*]} ${module_packages[*]} " == *" $package "* ]] || exit 1
   done
 }
 

@@ -10,8 +10,6 @@ using namespace detail;
 
 namespace {
 
-constexpr int longest_slide = 1 << 14;  // Keeps the libraries' own arithmetic within 32 bits.
-
 primitive::Window checked_window(std::string_view operation, const Tensor& images, Size2d size,
                                  const SlideOptions& options) {
   require_dtype(operation, images);
@@ -24,7 +22,7 @@ primitive::Window checked_window(std::string_view operation, const Tensor& image
   for (const auto& [slide, length] :
        {std::pair{window.vertical, images.size(2)}, {window.horizontal, images.size(3)}}) {
     if (slide.size < 1 || slide.stride < 1 || slide.padding < 0 ||
-        std::max(slide.stride, slide.padding) > longest_slide ||
+        std::max(slide.stride, slide.padding) > primitive::longest_slide ||
         slide.size > length + std::int64_t{2} * slide.padding) {
       fail("{}: a window of {} with stride {} and padding {} does not fit the images {}", operation,
            slide.size, slide.stride, slide.padding, images.shape());
@@ -73,8 +71,7 @@ Tensor conv2d(const Tensor& images, const Tensor& filters, const SlideOptions& o
 
 Tensor max_pool2d(const Tensor& images, Size2d window, const SlideOptions& options) {
   const auto sliding = checked_window("max_pool2d", images, window, options);
-  if (std::int64_t{window.height} * window.width > 256 ||
-      options.padding.height > window.height / 2 || options.padding.width > window.width / 2) {
+  if (!sliding.suits_a_pool()) {
     fail("max_pool2d: the window is {} x {}; it may have 256 pixels, and half its size as padding",
          window.height, window.width);
   }

@@ -21,6 +21,8 @@ class Plan {
     auto& backend = recording_.device.backend();
     statistics_.recorded_instructions = std::ssize(program.instructions);
     fuse(program);
+    auto ends = hasten_writes(program, recording_.watched);
+    ends.push_back(program.instructions.size());
     recording_.captured.resize(program.buffers.size());
     bindings_.resize(program.buffers.size());
     memory_ = plan_memory(program, backend.smallest_shared_buffer());
@@ -32,7 +34,12 @@ class Plan {
         if (auto* storage = recording_.captured[output.buffer].get()) written_.push_back(storage);
       }
     }
-    executable_ = backend.prepare(std::move(program.instructions));
+    const auto instructions = std::move(program.instructions);
+    for (std::size_t begin = 0; const auto end : ends) {
+      const auto stage = std::span(instructions).subspan(begin, end - begin);
+      stages_.push_back(stage.empty() ? nullptr : backend.prepare({stage.begin(), stage.end()}));
+      begin = end;
+    }
   }
 
   const RecordedStep::Statistics& statistics() const { return statistics_; }
@@ -66,7 +73,10 @@ class Plan {
     }
     const auto fresh = bind_the_rest(arena);
     for (auto* storage : written_) ++storage->version;
-    executable_->run(bindings_);
+    for (std::size_t i = 0; i < stages_.size(); ++i) {
+      if (stages_[i]) stages_[i]->run(bindings_);
+      if (i < recording_.callbacks.size()) recording_.callbacks[i]();
+    }
 
     const auto tensor = [&](const Operand& o) { return make_tensor(fresh[o.buffer], o.layout); };
     for (const auto& use : recording_.gradients) {
@@ -117,7 +127,7 @@ class Plan {
   std::vector<Binding> bindings_;
   MemoryPlan memory_;
   std::vector<Storage*> written_;
-  std::unique_ptr<Executable> executable_;
+  std::vector<std::unique_ptr<Executable>> stages_;  // With a callback between each two.
   RecordedStep::Statistics statistics_;
 };
 
@@ -163,6 +173,11 @@ std::vector<Tensor> RecordedStep::operator()(const std::vector<Tensor>& inputs) 
     if (plans.size() > state_->most_plans) plans.pop_back();
   }
   return plans.front().replay(inputs, state_->arena);
+}
+
+void when_written(const Tensor& tensor, std::function<void()> callback) {
+  auto* recorder = Recorder::current();
+  recorder != nullptr ? recorder->watch(tensor, std::move(callback)) : callback();
 }
 
 RecordedStep::Statistics RecordedStep::statistics() const {

@@ -49,4 +49,9 @@ class RecordedStep {
   std::unique_ptr<State> state_;
 };
 
+/// Has each replay call `callback` once all of the step's writes to a captured tensor have been
+/// handed to the device, which they then are as early as can be. Callbacks keep their order.
+/// Outside a recorded step, it is called at once.
+void when_written(const Tensor& tensor, std::function<void()> callback);
+
 }  // namespace stoker

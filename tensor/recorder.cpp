@@ -74,6 +74,14 @@ void Recorder::add(Instruction instruction) {
   recording_.program.instructions.push_back(std::move(instruction));
 }
 
+void Recorder::watch(const Tensor& tensor, std::function<void()> callback) {
+  const int buffer = operand(tensor).buffer;
+  if (!recording_.captured[buffer])
+    fail("when_written: the tensor must be one that the step captures");
+  recording_.watched.push_back(buffer);
+  recording_.callbacks.push_back(std::move(callback));
+}
+
 void Recorder::depend_on(const std::shared_ptr<const bool>& flag) {
   auto& guards = recording_.guards;
   std::erase_if(guards, [](const Guard& guard) { return guard.flag.expired(); });

@@ -30,9 +30,10 @@ add_test(NAME custom_trainer COMMAND custom_trainer)
 add_test(NAME two_devices COMMAND two_devices)
 
 # scripts/fuzz links and runs these.
-add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+add_library(fuzz_targets OBJECT fuzz/server.cpp fuzz/targets.cpp)
 stoker_configure(fuzz_targets)
-target_link_libraries(fuzz_targets PRIVATE stoker::loader)
+target_link_libraries(fuzz_targets PRIVATE test_support)
+set_target_properties(fuzz_targets PROPERTIES UNITY_BUILD OFF)
 
 # The kernels that a CPU without AVX-512 gets.
 add_test(NAME conformance_avx2 COMMAND conformance_tests)
@@ -52,4 +53,13 @@ if(STOKER_HAS_CUDA_TOOLKIT)
         ENVIRONMENT STOKER_TEST_DEVICE=cuda SKIP_RETURN_CODE 77 TIMEOUT 600)
     endif()
   endforeach()
+endif()
+
+if(TARGET stoker_nccl)
+  add_executable(nccl_tests nccl/nccl_test.cpp)
+  stoker_configure(nccl_tests)
+  target_include_directories(nccl_tests PRIVATE .)
+  target_link_libraries(nccl_tests PRIVATE stoker::stoker)
+  add_test(NAME nccl COMMAND nccl_tests)
+  set_tests_properties(nccl PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endif()

@@ -45,7 +45,7 @@ void EpochMeter::start(std::int64_t epoch, std::int64_t total_steps) {
   metrics_.epoch = epoch;
   metrics_.total_steps = total_steps;
   timed_at_ = Clock::now();
-  waited_before_ = loader_.statistics().wait_seconds;
+  waited_before_ = feed_.wait_seconds();
 }
 
 void EpochMeter::count_batch(std::int64_t samples, std::int64_t rows) {
@@ -77,7 +77,7 @@ void EpochMeter::take_first_request() {
 
 void EpochMeter::time() {
   const auto now = Clock::now();
-  const double waited = loader_.statistics().wait_seconds;
+  const double waited = feed_.wait_seconds();
   const double waiting =
       metrics_.data_wait * metrics_.seconds + waited - std::exchange(waited_before_, waited);
   metrics_.seconds += std::chrono::duration<double>(now - std::exchange(timed_at_, now)).count();

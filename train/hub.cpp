@@ -4,6 +4,7 @@
 #include <stoker/dataset/storage/http.h>
 #include <stoker/dataset/storage/location.h>
 #include <stoker/dataset/storage/shelf.h>
+#include <stoker/device/internal/environment.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/train/pretrained.h>
 

@@ -26,6 +26,9 @@ struct FitOptions {
   /// If not 0, the fit ends after so many epochs without a new best, and with the best weights.
   std::int64_t patience = 0;
   CheckpointOptions checkpoints = {};
+  /// They train one model together: each makes the same fit, with loaders of its own rank. Rank 0's
+  /// weights are the start, and it alone reads and writes checkpoints.
+  Ranks ranks = {};
 
   /// Called once, after any checkpoint has been loaded.
   std::function<void()> on_start = {};
@@ -47,6 +50,15 @@ struct FitProgress {
   std::optional<std::int64_t> best_epoch = std::nullopt;
   bool ran_out_of_patience = false;
   bool was_stopped = false;  // By `should_stop`.
+  /// What carries the gradients between replicas: "NCCL", "the host", or nothing.
+  std::string summed_by = {};
+};
+
+/// A copy of the model on one device, with its own optimizer.
+struct Replica {
+  Module& model;
+  Optimizer& optimizer;
+  Task task = {};
 };
 
 /// Trains a model with a recorded step, so its `forward` must keep to the rules of `RecordedStep`.
@@ -54,6 +66,9 @@ struct FitProgress {
 class Learner {
  public:
   Learner(Module& model, Optimizer& optimizer, Task task = {});
+  /// Each step then gives one of the training loader's batches to each replica. The first's weights
+  /// are the start, and it does the validation.
+  explicit Learner(std::vector<Replica> replicas);
 
   /// A model in evaluation mode is put into training mode; otherwise its parts keep theirs, so a
   /// frozen batch norm stays frozen. Throws if a loss or a weight stops being finite, and makes no
@@ -67,9 +82,7 @@ class Learner {
  private:
   History run(DataLoader<>& training, DataLoader<>* validation, const FitOptions& options);
 
-  Module& model_;
-  Optimizer& optimizer_;
-  Task task_;
+  std::vector<Replica> replicas_;
   FitProgress progress_;
 };
 

@@ -3,30 +3,29 @@
 
 namespace stoker {
 
-Stepper::Stepper(Module& model, Optimizer& optimizer, const Task& task, const FitOptions& options,
-                 RunningTotal& loss)
-    : model_(model),
-      optimizer_(optimizer),
+Stepper::Stepper(const Replica& replica, const FitOptions& options, RunningTotal* loss,
+                 std::function<void()> on_full)
+    : model_(replica.model),
+      optimizer_(replica.optimizer),
       options_(options),
-      average_share_(zeros({}, DType::Float32, optimizer.device())),
+      loss_(loss),
+      on_full_(std::move(on_full)),
+      buckets_(on_full_ ? std::make_unique<Buckets>(optimizer_.parameters(), options.accumulate > 1)
+                        : nullptr),
+      average_share_(zeros({}, DType::Float32, optimizer_.device())),
       inverse_rows_(zeros_like(average_share_)),
-      learn_(model, task,
-             [this, &loss](const Outcome& outcome, const Record& batch) {
-               const Tensor total = outcome.loss * TaskStep::rows_in(batch);
-               loss.add(total);
-               (options_.accumulate > 1 ? total : outcome.loss).backward();
-               if (options_.accumulate == 1) update();
+      learn_(model_, replica.task,
+             [this](const Outcome& outcome, const Record& batch) {
+               learn(outcome.loss, TaskStep::rows_in(batch));
                return std::vector<Tensor>{};
              }),
       update_from_sums_([this](const std::vector<Tensor>&) {
-        for (const Tensor& weight : optimizer_.parameters()) {
-          if (weight.grad().defined()) weight.set_grad(weight.grad() * inverse_rows_);
-        }
-        update();
+        update_from_sums();
         return std::vector<Tensor>{};
       }) {
-  optimizer.zero_grad();
-  for (const auto& [name, weight] : options.average > 0 ? model.state() : Record())
+  if (!model_.is_training()) model_.set_training(true);
+  optimizer_.zero_grad();
+  for (const auto& [name, weight] : options.average > 0 ? model_.state() : Record())
     average_.add(name, weight.detach().clone());
 }
 
@@ -35,19 +34,28 @@ void Stepper::begin_step(std::int64_t steps_done) {
   if (options_.average > 0) average_share_.fill(1 - std::min(options_.average, step / (step + 9)));
 }
 
-std::int64_t Stepper::add(const RecordBatch& batch) {
-  learn_(batch);
-  ++batches_;
-  rows_ += learn_.rows();
-  return learn_.rows();
+void Stepper::learn(const Tensor& mean_loss, std::int64_t rows) {
+  const Tensor total = mean_loss * rows;
+  if (!buckets_) loss_->add(total);
+  (updates_at_once() ? mean_loss : total).backward();
+  if (buckets_) buckets_->collect(total, on_full_);
+  if (updates_at_once()) update();
 }
 
-void Stepper::end_step() {
-  if (options_.accumulate > 1) {
-    inverse_rows_.fill(1 / static_cast<double>(rows_));
-    update_from_sums_({});
+void Stepper::end_step(std::int64_t rows) {
+  if (updates_at_once()) return;
+  inverse_rows_.fill(1 / static_cast<double>(rows));
+  update_from_sums_({});
+}
+
+void Stepper::update_from_sums() {
+  if (buckets_) buckets_->hand_back();
+  if (buckets_ && loss_ != nullptr) loss_->add(buckets_->loss());
+  for (const Tensor& weight : optimizer_.parameters()) {
+    if (weight.grad().defined()) weight.set_grad(weight.grad() * inverse_rows_);
   }
-  batches_ = rows_ = 0;
+  update();
+  if (buckets_ && options_.accumulate > 1) buckets_->clear();
 }
 
 void Stepper::update() {
@@ -62,10 +70,10 @@ void Stepper::update() {
   }
 }
 
-Record Stepper::tensors() const {
+Record Stepper::tensors(bool with_generators) const {
   Record all;
   add_prefixed(all, "model.", model_.state());
-  add_prefixed(all, "generator.", model_.generators());
+  if (with_generators) add_prefixed(all, "generator.", model_.generators());
   add_prefixed(all, "optimizer.", optimizer_.state());
   add_prefixed(all, "average.", average_);
   return all;

@@ -12,6 +12,7 @@ void generate(std::span<char*> arguments);
 void inspect(std::span<char*> arguments);
 void bench(std::span<char*> arguments);
 void convert(std::span<char*> arguments);
+void serve(std::span<char*> arguments);
 void devices(std::span<char*> arguments);
 
 }  // namespace stoker::cli

@@ -130,7 +130,8 @@ void add_data_flags(Flags& flags, bool shuffles) {
   flags.add("cache", "SIZE",
             "Keep decoded images: a size, auto or off (default: off, but train's is auto)");
   flags.group("Machine");
-  flags.add("device", "NAME", "cpu, cuda or cuda:N", "cpu");
+  flags.add("device", "NAME", "cpu, cuda, cuda:N, remote or ws://HOST:PORT; train takes a list",
+            "cpu");
   flags.add("precision", "NAME", "float32, or tf32 or bf16 for quicker products on a GPU",
             "float32");
   flags.add("resident", "SIZE",
@@ -146,14 +147,26 @@ Transforms read_transforms(const Flags& flags, const std::string& name) {
   return for_flag(name, [&] { return parse_transforms(text == "none" ? "" : text); });
 }
 
-Device read_device(const Flags& flags) {
-  const auto name = flags.text("device");
-  // A GPU that is not there is a failed run; a name that no device has is wrong usage.
-  const auto open_device = [&] { return Device(name); };
-  return name.starts_with("cuda") ? open_device() : for_flag("device", open_device);
+Device open_device(const std::string& name) {
+  // A GPU or a server that is not there is a failed run; a name that no device has is wrong usage.
+  const auto scheme = name.substr(0, name.find(':'));
+  const auto open = [&] { return Device(name); };
+  return std::set<std::string>{"cuda", "remote", "ws", "wss"}.contains(scheme)
+             ? open()
+             : for_flag("device", open);
 }
 
-DataSettings read_data_flags(const Flags& flags, bool shuffles) {
+Device read_device(const Flags& flags) {
+  if (flags.text("device").contains(',')) throw UsageError("--device: only train takes several");
+  return open_device(flags.text("device"));
+}
+
+void read_threads(const Flags& flags) {
+  if (flags.given("threads"))
+    set_thread_budget(static_cast<int>(flags.integer("threads", 1, max_threads)));
+}
+
+DataSettings read_data_flags(const Flags& flags, bool shuffles, std::optional<Device> device) {
   flags.refuse_both("shuffle", "no-shuffle");
   DataSettings settings{
       {.split = flags.text("split"),
@@ -180,14 +193,12 @@ DataSettings read_data_flags(const Flags& flags, bool shuffles) {
   }
   read_ranks(flags, settings.loader);
   read_error_handling(flags, settings.loader);
-  if (flags.given("threads")) {
-    set_thread_budget(static_cast<int>(flags.integer("threads", 1, max_threads)));
-  }
+  read_threads(flags);
   const auto precision = flags.choice("precision", {"float32", "tf32", "bf16"});
   settings.precision = precision == "bf16"   ? Precision::BFloat16
                        : precision == "tf32" ? Precision::TensorFloat32
                                              : Precision::Float32;
-  settings.loader.device = read_device(flags);
+  settings.loader.device = device ? *device : read_device(flags);
   return settings;
 }
 

@@ -17,10 +17,13 @@ struct DataSettings {
   Precision precision = Precision::Float32;
 };
 
+/// One that --device names.
+Device open_device(const std::string& name);
 Device read_device(const Flags& flags);
+void read_threads(const Flags& flags);
 
 /// Reads them, and sets the CPU budget as they say.
-DataSettings read_data_flags(const Flags& flags, bool shuffles);
+DataSettings read_data_flags(const Flags& flags, bool shuffles, std::optional<Device> device = {});
 
 Transforms read_transforms(const Flags& flags, const std::string& name);
 

@@ -95,7 +95,7 @@ void devices(std::span<char*> arguments) {
   Flags flags("devices", "Lists the devices, and says why any cannot be used.", {});
   flags.group("Devices");
   flags.add_switch("check", "Test every operation on each against its definition in float64");
-  flags.add("device", "NAME", "Only this one: cpu, cuda or cuda:N");
+  flags.add("device", "NAME", "Only this one: cpu, cuda, cuda:N, remote or ws://HOST:PORT");
   if (!flags.parse(arguments)) return;
 
   const Report report(flags.given("json"));

@@ -20,7 +20,7 @@ struct Command {
   void (*run)(std::span<char*>);
 };
 
-constexpr std::array<Command, 8> commands{{
+constexpr std::array<Command, 9> commands{{
     {"train", "DATA", "Train a model and save it in a run folder", train},
     {"eval", "RUN DATA", "Measure a trained model", eval},
     {"predict", "RUN DATA", "Write a trained model's predictions as CSV", predict},
@@ -28,6 +28,7 @@ constexpr std::array<Command, 8> commands{{
     {"inspect", "DATA", "Say what the data holds, check it, or draw a batch", inspect},
     {"bench", "DATA", "Time the loader, and name the bottleneck", bench},
     {"convert", "DATA OUT", "Write the data as OUT.npz, or as shards OUT.tar", convert},
+    {"serve", "", "Offer a device to other processes and machines", serve},
     {"devices", "", "List the devices, or test every operation on them", devices},
 }};
 

@@ -4,6 +4,8 @@
 #include <stoker/device/internal/fail.h>
 #include <stoker/train/checkpoint.h>
 
+#include <nlohmann/json.hpp>
+
 #include <format>
 #include <set>
 
@@ -31,7 +33,6 @@ const std::set<std::string> free_to_change{"cache",
                                            "threads",
                                            "timeout",
                                            "val",
-
                                            "workers"};
 
 bool is_config_of_a_run(const fs::path& file) {
@@ -80,10 +81,7 @@ void refuse_changes(const Flags& flags, const Config& config, const Run& run,
   }
 }
 
-}  // namespace
-
-Resumption prepare_resumption(Flags& flags, const Report& report) {
-  flags.refuse_both("resume", "overwrite");
+Resumption from_folder(Flags& flags, const Report& report) {
   const auto path =
       flags.given("out") ? std::optional<fs::path>(flags.text("out")) : newest_run(flags);
   if (!path || (flags.operand(0).empty() && !exists(*path))) {
@@ -107,6 +105,26 @@ Resumption prepare_resumption(Flags& flags, const Report& report) {
   refuse_changes(flags, saved.config, *saved.run, *path);
   saved.config.fill_in(flags);
   return {std::move(folder), saved.run};
+}
+
+}  // namespace
+
+Resumption prepare_resumption(Flags& flags, const Report& report, const Ranks& ranks) {
+  using Json = nlohmann::ordered_json;
+  flags.refuse_both("resume", "overwrite");
+  Resumption found = ranks.is_first() ? from_folder(flags, report) : Resumption();
+  if (ranks.size() == 1) return found;
+  Json told{{"flags", flags.values()}, {"data", flags.operand(0)}};
+  if (found.run) told.update({{"run", found.run->to_json()}, {"held_out", found.run->held_out}});
+  std::string bytes;
+  Json::to_cbor(told, bytes);  // Unlike JSON's text, it takes paths that are no UTF-8.
+  told = Json::from_cbor(ranks.broadcast(bytes));
+  if (ranks.is_first()) return found;
+  Config{told["flags"]}.fill_in(flags);
+  flags.adopt("data", told["data"]);
+  if (told.contains("run"))
+    told["held_out"].get_to(found.run.emplace(Run::from_json(told["run"])).held_out);
+  return found;
 }
 
 }  // namespace stoker::cli

@@ -12,13 +12,16 @@ namespace stoker::cli {
 /// itself.
 class Report {
  public:
-  explicit Report(bool json) : json_(json) {}
+  explicit Report(bool json, bool is_silent = false) : json_(json), is_silent_(is_silent) {}
 
-  void line(std::string_view text) const { print_line(json_ ? stderr : stdout, text); }
+  void line(std::string_view text) const {
+    if (!is_silent_) print_line(json_ ? stderr : stdout, text);
+  }
   void finish(const nlohmann::ordered_json& result) const;
 
  private:
   bool json_;
+  bool is_silent_;
 };
 
 class Stopwatch {

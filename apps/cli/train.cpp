@@ -14,6 +14,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <deque>
 #include <format>
 
 namespace stoker::cli {
@@ -64,7 +65,8 @@ RunFolder claim_folder(const Flags& flags, const std::string& model) {
 /// They share the cache and the device's memory by their numbers of samples.
 std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const TrainingData& data,
                                                                   LoaderOptions loading,
-                                                                  const Run& run) {
+                                                                  const Run& run,
+                                                                  const Sharing& sharing) {
   std::optional<DataLoader<>> validation;
   if (data.validation) {
     const auto take_share = [&](std::int64_t& bytes) {
@@ -76,10 +78,10 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
     const auto cache = take_share(loading.cache_bytes);
     const auto resident =
         loading.resident_bytes ? std::optional(take_share(*loading.resident_bytes)) : std::nullopt;
-    // Every rank validates on all of it.
     validation.emplace(*data.validation, LoaderOptions{.batch_size = loading.batch_size,
-                                                       .rank = 0,
-                                                       .world_size = 1,
+                                                       .rank = sharing.ranks.rank(),
+                                                       .world_size = sharing.ranks.size(),
+                                                       .batch_is_global = true,
                                                        .on_error = loading.on_error,
                                                        .max_bad_share = loading.max_bad_share,
                                                        .on_skip = loading.on_skip,
@@ -90,20 +92,43 @@ std::pair<DataLoader<>, std::optional<DataLoader<>>> make_loaders(const Training
                                                        .cache_bytes = cache,
                                                        .resident_bytes = resident});
   }
+  if (sharing.devices.size() > 1) loading.device = {};  // The learner deals its batches out.
   return {data.stream ? DataLoader(*data.stream, loading) : DataLoader(data.training, loading),
           std::move(validation)};
 }
 
 LoaderOptions loading_for(const Flags& flags, LoaderOptions loading, const TrainingData& data,
-                          const Run& run) {
-  loading.batch_size =
+                          const Run& run, const Sharing& sharing) {
+  sharing.divide(loading);
+  const auto asked =
       std::max<std::int64_t>(flags.integer("batch-size", 1), loading.world_size.value_or(1));
+  loading.batch_size = sharing.fitting_batch(asked) / std::ssize(sharing.devices);
   loading.drop_last = flags.given("drop-last");
   loading.transform = run.training_transform;
   if (!flags.given("cache")) loading.cache_bytes = automatic_cache_bytes();
   if (data.survey.empty() || data.stream) loading.cache_bytes = 0;
   return loading;
 }
+
+/// A model and an optimizer for each device.
+struct Replicas {
+  Replicas(const Flags& flags, const Run& run, const TrainingData& data, const Sharing& sharing,
+           std::uint64_t seed) {
+    for (const Device device : sharing.devices) {
+      const auto make = [&] { return run.make_model(seed); };
+      Sequential& model =
+          models.emplace_back(run.model == "layers" ? for_flag("model", make) : make());
+      if (flags.given("freeze")) for_flag("freeze", [&] { model.freeze_body(); });
+      model.to(device);
+      all.push_back({model, *optimizers.emplace_back(make_optimizer(flags, run, model)),
+                     make_task(flags, run, data, device)});
+    }
+  }
+
+  std::deque<Sequential> models;
+  std::vector<std::unique_ptr<Optimizer>> optimizers;
+  std::vector<Replica> all;
+};
 
 /// Fits, until the end or a signal. A failure names what is left of the run.
 void fit_or_explain(Learner& learner, DataLoader<>& training,
@@ -113,6 +138,8 @@ void fit_or_explain(Learner& learner, DataLoader<>& training,
   std::int64_t resumed_at = 0;
   fit.on_start = [&] {
     resumed_at = learner.progress().steps;
+    if (const auto& carrier = learner.progress().summed_by; !carrier.empty())
+      report.line("Gradients  are summed by " + carrier);
     if (resumed_at > 0) report.line("Resumed    after step " + grouped(resumed_at));
   };
   bool has_saved = false;
@@ -123,14 +150,16 @@ void fit_or_explain(Learner& learner, DataLoader<>& training,
   try {
     validation ? learner.fit(training, *validation, fit) : learner.fit(training, fit);
   } catch (const Error& error) {
-    if (!has_saved && resumed_at == 0) throw;
+    if (!fit.ranks.is_first() || (!has_saved && resumed_at == 0)) throw;
     fail("{}. The last good checkpoint is {}", error.what(),
          Checkpoint::list(fit.checkpoints.folder).at(0));
   }
   if (!learner.progress().was_stopped) return;
-  print_line(stderr, std::format("Saved step {} in {}; --resume goes on from there",
-                                 grouped(learner.progress().steps),
-                                 fit.checkpoints.folder.parent_path().string()));
+  if (fit.ranks.is_first())
+    print_line(stderr, std::format("Saved step {} in {}; --resume goes on from there",
+                                   grouped(learner.progress().steps),
+                                   fit.checkpoints.folder.parent_path().string()));
+  fit.ranks.wait_for_all();
   throw Interrupted();
 }
 
@@ -141,10 +170,14 @@ void train(std::span<char*> arguments) {
   add_train_flags(flags);
   if (!flags.parse(arguments)) return;
   if (flags.given("config")) Config::read(flags.text("config"), flags).fill_in(flags);
-  const Report report(flags.given("json"));
-  Resumption resumption = flags.given("resume") ? prepare_resumption(flags, report) : Resumption();
+  const Ranks ranks = Sharing::join(flags);
+  const Report report(flags.given("json"), !ranks.is_first());
+  Resumption resumption =
+      flags.given("resume") ? prepare_resumption(flags, report, ranks) : Resumption();
   check_train_flags(flags);
-  DataSettings settings = read_data_flags(flags, true);
+  const Sharing sharing(flags, ranks);
+  DataSettings settings = read_data_flags(flags, true, sharing.devices[0]);
+  if (!ranks.is_first()) settings.open.notify = [](const std::string&) {};
 
   // Weights fit the model and the preprocessing that they were trained with.
   std::optional<Saved> start = resumption.run ? Saved{.run = resumption.run} : read_weights(flags);
@@ -156,19 +189,27 @@ void train(std::span<char*> arguments) {
   choose_preprocessing(flags, data, earlier, run);
   size_model(flags, run);
   choose_recipe(flags, run, data);
-  const LoaderOptions loading = loading_for(flags, settings.loader, data, run);
-  auto [training, validation] = make_loaders(data, loading, run);
+  const LoaderOptions loading = loading_for(flags, settings.loader, data, run, sharing);
+  auto [training, validation] = make_loaders(data, loading, run, sharing);
 
-  Sequential model = run.model == "layers"
-                         ? for_flag("model", [&] { return run.make_model(loading.seed); })
-                         : run.make_model(loading.seed);
+  Replicas replicas(flags, run, data, sharing, loading.seed);
+  Sequential& model = replicas.models[0];
   if (start && !resumption.run) start_from(*start, run, model, report);
   start.reset();
-  if (flags.given("freeze")) for_flag("freeze", [&] { model.freeze_body(); });
-  model.to(loading.device);
-  const auto optimizer = make_optimizer(flags, run, model);
-  const Task task = make_task(flags, run, data, loading.device);
   FitOptions fit = make_fit_options(flags, run, data);
+  fit.ranks = ranks;
+  const UsePrecision precision(settings.precision);
+  Learner learner(replicas.all);
+  const auto validate_again_if = [&](bool is_wanted) {
+    return validation && ranks.any(is_wanted)
+               ? std::optional(evaluate(model, *validation, replicas.all[0].task, {}, ranks))
+               : std::nullopt;
+  };
+  if (!ranks.is_first()) {  // It has no folder, and shows nothing.
+    fit_or_explain(learner, training, validation, fit, report);
+    validate_again_if(false);
+    return;
+  }
 
   const RunFolder folder =
       resumption.folder ? std::move(*resumption.folder) : claim_folder(flags, run.model);
@@ -177,16 +218,16 @@ void train(std::span<char*> arguments) {
   fit.checkpoints.earlier =
       resumption.run ? CheckpointOptions::Earlier::Resume : CheckpointOptions::Earlier::Replace;
   fit.checkpoints.description = Saved::description(run, config);
-  introduce(report, flags, data, run, model, loading);
-  const UsePrecision precision(settings.precision);
-  Learner learner(model, *optimizer, task);
+  introduce(report, flags, data, run, model, loading, sharing);
   const FitProgress& progress = learner.progress();
-  RunViews views({folder, run, config, data, progress, flags.given("overwrite")},
-                 {data.stream ? 0
-                  : fit.steps ? ceil_div(*fit.steps, ceil_div(training.size(), fit.accumulate))
-                              : fit.epochs,
-                  data.validation_name, flags.given("json") ? stderr : stdout},
-                 fit);
+  RunViews views(
+      {folder, run, config, data, progress, flags.given("overwrite")},
+      {data.stream ? 0
+       : fit.steps ? ceil_div(*fit.steps, ceil_div(training.size(),
+                                                   fit.accumulate * std::ssize(sharing.devices)))
+                   : fit.epochs,
+       data.validation_name, flags.given("json") ? stderr : stdout},
+      fit);
   fit_or_explain(learner, training, validation, fit, report);
 
   if (fit.patience > 0) {
@@ -194,8 +235,8 @@ void train(std::span<char*> arguments) {
                             progress.ran_out_of_patience ? "Stopped early; t" : "T",
                             progress.best_epoch.value_or(0) + 1, fit.monitor));
   }
-  if (validation && (fit.patience > 0 || !views.last_validation))
-    views.last_validation = evaluate(model, *validation, task);
+  if (const auto again = validate_again_if(fit.patience > 0 || !views.last_validation))
+    views.last_validation = again;
   views.write();
   const nlohmann::ordered_json history{
       {"epochs", to_json(progress.history, run)},

@@ -1,7 +1,6 @@
 #include "training_display.h"
 
 #include <stoker/device/gpus.h>
-#include <stoker/device/resources.h>
 
 #include "table_run.h"
 
@@ -22,7 +21,7 @@ std::string numbering_of(const std::vector<std::string>& classes) {
 }  // namespace
 
 void introduce(const Report& report, const Flags& flags, const TrainingData& data, const Run& run,
-               const Module& model, const LoaderOptions& loading) {
+               const Module& model, const LoaderOptions& loading, const Sharing& sharing) {
   std::int64_t parameters = 0;
   for (const auto& parameter : model.parameters()) parameters += parameter.count();
   report.line(
@@ -33,7 +32,7 @@ void introduce(const Report& report, const Flags& flags, const TrainingData& dat
                                   : "too few to validate on",
                   to_string(run.input),
                   run.classes.empty() ? "" : std::format(", {} classes", run.classes.size())));
-  if (loading.world_size > 1) {
+  if (loading.world_size > sharing.ranks.size()) {
     report.line(
         std::format("Rank       {} of {}: it trains a model of its own, on its part of each batch",
                     loading.rank.value_or(0), loading.world_size.value_or(1)));
@@ -53,13 +52,15 @@ void introduce(const Report& report, const Flags& flags, const TrainingData& dat
     report.line("Cache      up to " + bytes_text(static_cast<double>(loading.cache_bytes)) +
                 " of decoded images");
   }
-  report.line(std::format(
-      "Model      {}, {} parameters{}, on {}{}", run.model, grouped(parameters),
-      flags.given("freeze") ? " that are not frozen" : "", to_string(loading.device),
-      loading.device.is_cpu() ? std::format(" (threads: {})", thread_budget()) : std::string()));
+  report.line(std::format("Model      {}, {} parameters{}, on {}", run.model, grouped(parameters),
+                          flags.given("freeze") ? " that are not frozen" : "", sharing.describe()));
+  const auto batch = loading.batch_size * std::ssize(sharing.devices);
+  if (batch != flags.integer("batch-size", 1))
+    report.line(std::format("Batch      {} cannot be shared out, so it is {}",
+                            flags.text("batch-size"), batch));
   const char* length = flags.given("steps") ? "steps" : "epochs";
   report.line(std::format("Recipe     {} {}, batches of {}, {} at {} with a {} schedule",
-                          flags.text(length), length, loading.batch_size, flags.text("optimizer"),
+                          flags.text(length), length, batch, flags.text("optimizer"),
                           flags.text("lr"), flags.text("schedule")));
   if (!data.survey.empty() && !flags.given("weights") && run.model == "resnet9")
     report.line(

@@ -29,9 +29,16 @@ endif()
 install(TARGETS _native stoker_loader stoker_stoker stoker_cli
         LIBRARY DESTINATION stoker NAMELINK_SKIP RUNTIME DESTINATION stoker)
 install(TARGETS stoker_arrow DESTINATION stoker)
+if(TARGET stoker_remote)
+  install(TARGETS stoker_remote DESTINATION stoker)
+endif()
 if(TARGET stoker_cuda)
   # NVIDIA's own wheels, which PyTorch brings along, come before the system's libraries.
   set_property(TARGET stoker_cuda APPEND PROPERTY
     INSTALL_RPATH $ORIGIN/../nvidia/cu13/lib $ORIGIN/../nvidia/cudnn/lib)
   install(TARGETS stoker_cuda DESTINATION stoker)
+endif()
+if(TARGET stoker_nccl)
+  set_property(TARGET stoker_nccl APPEND PROPERTY INSTALL_RPATH $ORIGIN/../nvidia/nccl/lib)
+  install(TARGETS stoker_nccl DESTINATION stoker)
 endif()

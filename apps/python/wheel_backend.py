@@ -43,7 +43,8 @@ def build_wheel(
             str(plain),
         ]
         # NVIDIA's take a gigabyte, and come with the toolkit or with PyTorch.
-        subprocess.run([*repair, "--exclude", "libcublas*", "--exclude", "libcudnn*"], check=True)
+        left_out = [f"--exclude={name}*" for name in ("libcublas", "libcudnn", "libnccl")]
+        subprocess.run([*repair, *left_out], check=True)
         [wheel] = whole.iterdir()
         (Path(wheel_directory) / wheel.name).write_bytes(wheel.read_bytes())
         return wheel.name

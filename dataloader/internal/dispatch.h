@@ -41,6 +41,7 @@ class Dispatch {
   std::pair<Cursor, std::vector<std::int64_t>> position() const;
 
   LoaderStatistics statistics() const;
+  Progress progress() const;
 
  private:
   struct Lane {
@@ -78,6 +79,7 @@ class Dispatch {
   std::deque<Cursor> cursors_;    // Before each round from `first_round_` on, and after the last.
   std::int64_t first_round_ = 0;  // Every device has taken those before it.
   std::optional<Done> end_;
+  Progress progress_;
   bool is_stopped_ = false;
   Clock::time_point last_move_;  // Of any batch, into or out of a buffer.
   LoaderStatistics statistics_;

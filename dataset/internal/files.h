@@ -12,9 +12,6 @@ namespace stoker {
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path);
 
-/// A variable's value, or nothing.
-std::string environment(const char* name);
-
 /// Reads stretches of a file. `path` must outlive it.
 class RandomAccessFile {
  public:

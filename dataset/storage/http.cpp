@@ -2,6 +2,7 @@
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/storage/http.h>
 #include <stoker/dataset/storage/patience.h>
+#include <stoker/device/internal/environment.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/internal/forks.h>
 

@@ -2,6 +2,7 @@
 #include <stoker/dataset/internal/text.h>
 #include <stoker/dataset/storage/location.h>
 #include <stoker/dataset/storage/s3.h>
+#include <stoker/device/internal/environment.h>
 #include <stoker/device/internal/fail.h>
 
 #include <pugixml.hpp>

@@ -3,6 +3,7 @@
 #include <stoker/dataset/storage/blob.h>
 #include <stoker/dataset/storage/patience.h>
 #include <stoker/dataset/storage/shelf.h>
+#include <stoker/device/internal/environment.h>
 #include <stoker/device/internal/fail.h>
 #include <stoker/device/shape.h>
 

@@ -12,6 +12,7 @@ class DevicePool final : public BlockPool {
   /// `stream` is the one whose work may still use a block that has come back.
   DevicePool(int device_index, cudaStream_t stream)
       : BlockPool(unless_sanitized(INT64_MAX)), index_(device_index), stream_(stream) {}
+  ~DevicePool() override { drain(); }
 
   MemorySizes sizes() const;
 
@@ -28,6 +29,7 @@ class DevicePool final : public BlockPool {
 class PinnedPool final : public BlockPool {
  public:
   PinnedPool() : BlockPool(INT64_MAX) {}
+  ~PinnedPool() override { drain(); }
 
  private:
   std::byte* acquire(std::int64_t bytes) override;

@@ -44,6 +44,8 @@ class BlockPool {
   virtual void release(std::byte* block) = 0;
   /// Throws the error for a request that cannot be met.
   [[noreturn]] virtual void refuse(std::int64_t bytes) = 0;
+  /// For the destructor of a pool that does not last as long as the program.
+  void drain() noexcept;
 
  private:
   class Lease;

@@ -4,6 +4,9 @@
 
 namespace stoker {
 
+/// Whether it was built.
+bool has_module(const std::string& module);
+
 /// Loads `libstoker_<module>.so` from beside this library and finds a C symbol in it.
 /// Throws, with the reason, if the module was not built or its own libraries are missing.
 void* find_module_symbol(const std::string& module, const char* symbol);

@@ -3,6 +3,7 @@
 #include <stoker/device/instruction.h>
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace stoker::detail {
@@ -26,6 +27,10 @@ struct Program {
 
 /// Rewrites the instructions into fewer and cheaper ones that compute the same.
 void fuse(Program& program);
+
+/// Moves each write to one of `buffers` as early as it can go. Gives, for each in turn, how many
+/// instructions come before it and those before it are complete.
+std::vector<std::size_t> hasten_writes(Program& program, std::span<const int> buffers);
 
 /// Where each temporary lies in one arena.
 struct MemoryPlan {

@@ -32,6 +32,9 @@ struct Recording {
   std::vector<Operand> results;
   std::vector<GradientUse> gradients;
   std::vector<Guard> guards;
+  // From `when_written`, in pairs.
+  std::vector<int> watched;
+  std::vector<std::function<void()>> callbacks;
 };
 
 /// While it lives, this thread's operations go into a `Recording` and are not run.
@@ -52,6 +55,7 @@ class Recorder {
   int number(const std::shared_ptr<Storage>& storage);
   void add(Instruction instruction);
 
+  void watch(const Tensor& tensor, std::function<void()> callback);
   void depend_on(const std::shared_ptr<const bool>& flag);
 
   Tensor read_gradient(const Tensor& leaf);

@@ -27,7 +27,7 @@ def test_pngsuite(stoker):
     assert len(files) == 161
     for file in files:
         expected = SHARED / "pngsuite/expected-rgba" / f"{file.stem}.json"
-        deep = Image.open(file).tile[0].args.endswith("16B")
+        deep = file.read_bytes()[24] == 16
         rgba = pixels(stoker, file, "--channels", 4, "--depth", 16 if deep else 8)
         assert rgba.transpose(1, 2, 0).ravel().tolist() == json.loads(expected.read_text()), file
         assert np.array_equal(pixels(stoker, file), rgba[:3] >> 8 if deep else rgba[:3]), file

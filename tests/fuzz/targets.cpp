@@ -7,6 +7,7 @@
 #include <stoker/dataset/storage/listing.h>
 #include <stoker/dataset/storage/location.h>
 #include <stoker/dataset/storage/s3.h>
+#include <stoker/device/internal/environment.h>
 
 #include <isa-l/crc.h>
 #include <sys/mman.h>

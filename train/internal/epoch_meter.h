@@ -1,8 +1,8 @@
 #pragma once
 
-#include <stoker/dataloader/dataloader.h>
 #include <stoker/train/internal/pass_tools.h>
 #include <stoker/train/metrics.h>
+#include <stoker/train/parallel/feed.h>
 
 #include <nlohmann/json.hpp>
 
@@ -20,7 +20,7 @@ void require_finite(std::string_view what, double value, std::int64_t epoch);
 /// Measures the epoch under way. Only `settle` and `finish` wait for the device.
 class EpochMeter {
  public:
-  explicit EpochMeter(const DataLoader<>& loader) : loader_(loader), loss_(loader.device()) {}
+  EpochMeter(const Feed& feed, Device device) : feed_(feed), loss_(device) {}
 
   /// For steps to add to.
   RunningTotal& loss() { return loss_; }
@@ -53,7 +53,7 @@ class EpochMeter {
   void take_first_request();
   void time();
 
-  const DataLoader<>& loader_;
+  const Feed& feed_;
   RunningTotal loss_;
   EpochMetrics metrics_;
   std::int64_t first_step_ = 0;
