@@ -91,7 +91,7 @@ class Fit {
     // A loader that was restored after an epoch's last batch starts with an empty pass.
     for (int attempt = 0; attempt < 2 && !unjudged_ && !progress_.was_stopped; ++attempt) {
       meter_.start(std::ssize(progress_.history), total_steps());
-      feed_.begin_pass(meter_.so_far().samples);
+      feed_.begin_pass();
       while (const Round* round = feed_.next()) {
         learn_from(*round);
         if (feed_.is_at_end()) break;
@@ -197,7 +197,8 @@ class Fit {
     nlohmann::json facts{{"steps", progress_.steps},
                          {"history", progress_.history},
                          {"epoch", meter_.state()},
-                         {"loader", feed_.state()}};
+                         {"loader", feed_.state()},
+                         {"samples_done", feed_.samples_done()}};
     if (!generators.empty()) facts["generators"] = generators;
     if (progress_.best_epoch) facts["best_epoch"] = *progress_.best_epoch;
     if (unjudged_) facts["unjudged"] = *unjudged_;
@@ -240,7 +241,7 @@ class Fit {
   }
 
   void restore(const nlohmann::json& facts, const Record& tensors) {
-    training_.load_state(facts.at("loader").get<std::string>());
+    feed_.load_state(facts.at("loader").get<std::string>(), facts.at("samples_done"));
     Record values;
     for (const char* part : {"model.", "generator.", "optimizer.", "average."})
       add_prefixed(values, part, with_prefix(tensors, part));

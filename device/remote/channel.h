@@ -27,8 +27,8 @@ class Channel {
   virtual ~Channel() = default;
 
   virtual void start(Callbacks callbacks) = 0;
-  /// It never waits.
-  virtual void send(std::string message) = 0;
+  /// It never waits, and leaves `message` empty for the next.
+  virtual void send(std::string& message) = 0;
   /// Waits until little is left to send, or the channel has ended. False if the time runs out.
   virtual bool wait_for_room(Seconds patience) = 0;
   /// On the channel's thread, in a millisecond.

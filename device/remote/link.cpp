@@ -157,7 +157,7 @@ void Link::add(const Request& request, bool urgent) {
 void Link::flush() {
   unacknowledged_bytes_ +=
       unacknowledged_.emplace_back(Clock::now(), with_overhead(std::ssize(batch_))).second;
-  channel_->send(std::exchange(batch_, {}));
+  channel_->send(batch_);
 }
 
 void Link::receive(std::string_view message) {

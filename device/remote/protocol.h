@@ -15,8 +15,8 @@ namespace stoker::remote {
 inline constexpr std::string_view protocol_name = "stoker.v1";
 
 inline constexpr std::int64_t most_message_bytes = 16 << 20;
-/// Tensors travel in parts of this size.
-inline constexpr std::int64_t chunk_bytes = 256 << 10;
+/// Tensors travel in parts of this size, which with their headers take four writes to a socket.
+inline constexpr std::int64_t chunk_bytes = 254 << 10;
 /// The most that a client may have sent and not yet had acknowledged.
 inline constexpr std::int64_t window_bytes = 64 << 20;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <stoker/device/remote/channel.h>
-#include <stoker/device/remote/protocol.h>
+#include <stoker/device/remote/spares.h>
 
 #include <boost/asio/ssl.hpp>
 #include <boost/beast/core.hpp>
@@ -35,7 +35,8 @@ class SocketChannel final : public Channel {
     stream_.binary(true);
     stream_.auto_fragment(false);
     stream_.read_message_max(most_message_bytes);
-    stream_.write_buffer_bytes(chunk_bytes / 2);
+    // What is masked at once stays in cache, and with its header is as much as Asio sends at once.
+    stream_.write_buffer_bytes((64 << 10) - 128);
   }
 
   ~SocketChannel() override {
@@ -76,18 +77,24 @@ class SocketChannel final : public Channel {
     });
   }
 
-  void send(std::string message) override {
+  void send(std::string& message) override {
+    // A short one is copied, so that it does not hold on to a chunk's room.
+    std::string taken = Spares<std::string>::is_for(message.size())
+                            ? std::exchange(message, spare_messages_.take())
+                            : message;
+    message.clear();
     const std::scoped_lock lock(mutex_);
     if (has_ended_ || is_closing_) return;
-    unsent_bytes_ += with_overhead(std::ssize(message));
-    unsent_.push_back(std::move(message));
+    unsent_bytes_ += with_overhead(std::ssize(taken));
+    unsent_.push_back(std::move(taken));
     if (unsent_.size() == 1) asio::post(io_, [this] { write(); });
   }
 
   bool wait_for_room(Seconds patience) override {
     std::unique_lock lock(mutex_);
-    return has_room_.wait_for(lock, patience,
-                              [this] { return has_ended_ || unsent_bytes_ < 4 * chunk_bytes; });
+    return unsent_bytes_ < 4 * few_bytes ||
+           has_room_.wait_for(
+               lock, patience, [this] { return has_ended_ || unsent_bytes_ <= few_bytes; });
   }
 
   void soon(std::function<void()> action) override {
@@ -101,13 +108,29 @@ class SocketChannel final : public Channel {
   }
 
  private:
+  /// A sender that has had to wait is woken with so much left, and so seldom.
+  static constexpr std::int64_t few_bytes = 3 * chunk_bytes;
+
   void read() {
-    const auto buffer = std::make_shared<beast::flat_buffer>();
-    stream_.async_read(*buffer, [this, buffer](beast::error_code error, std::size_t size) {
+    stream_.async_read(incoming_, [this](beast::error_code error, std::size_t /*size*/) {
       if (error) return end(error == beast::error::timeout ? "it fell silent" : error.message());
-      callbacks_.on_message({buffer, {static_cast<const char*>(buffer->data().data()), size}});
+      callbacks_.on_message(take_incoming());
       read();
     });
+  }
+
+  Message take_incoming() {
+    const std::string_view bytes(static_cast<const char*>(incoming_.data().data()),
+                                 incoming_.size());
+    if (!Spares<beast::flat_buffer>::is_for(bytes.size())) {
+      const auto copy = std::make_shared<std::string>(bytes);
+      incoming_.clear();
+      return {copy, *copy};
+    }
+    const auto give_back = [spares = spare_buffers_](beast::flat_buffer* used) {
+      spares->give(std::move(*std::unique_ptr<beast::flat_buffer>(used)));
+    };
+    return {{new auto(std::exchange(incoming_, spare_buffers_->take())), give_back}, bytes};
   }
 
   /// The first message that is left or, with none, the close.
@@ -120,10 +143,12 @@ class SocketChannel final : public Channel {
           if (error) return;  // The read fails too, once it has had all that the other side said.
           std::unique_lock written(mutex_);
           unsent_bytes_ -= with_overhead(std::ssize(unsent_.front()));
+          spare_messages_.give(std::move(unsent_.front()));
           unsent_.pop_front();
           const bool has_more = !unsent_.empty() || is_closing_;
+          const bool has_few = unsent_bytes_ <= few_bytes;
           written.unlock();
-          has_room_.notify_all();
+          if (has_few) has_room_.notify_all();
           if (has_more) write();
         });
   }
@@ -142,6 +167,10 @@ class SocketChannel final : public Channel {
   Clock::time_point deadline_;
   asio::io_context io_{1};
   beast::websocket::stream<Layer> stream_;
+  beast::flat_buffer incoming_;
+  std::shared_ptr<Spares<beast::flat_buffer>> spare_buffers_ =
+      std::make_shared<Spares<beast::flat_buffer>>();
+  Spares<std::string> spare_messages_;
   Callbacks callbacks_;
   std::thread thread_;
 

@@ -57,9 +57,9 @@ class Inbox {
 };
 
 void send_reply(Channel& channel, const Reply& reply) {
-  std::string message;
+  thread_local std::string message;
   append(message, reply);
-  channel.send(std::move(message));
+  channel.send(message);
 }
 
 RemoteError serve_until_error(Channel& channel, Inbox& inbox, const ServerOptions& options,

@@ -11,7 +11,9 @@ Device device() {
   return Device(name != nullptr ? name : "cpu");
 }
 
-bool is_simulated() { return !device().is_cpu() && gpu_models().at(0).starts_with("Simulated"); }
+bool is_simulated() {
+  return to_string(device()).starts_with("cuda") && gpu_models().at(0).starts_with("Simulated");
+}
 
 int trials(int usual) {
   const char* text = std::getenv("STOKER_TEST_TRIALS");

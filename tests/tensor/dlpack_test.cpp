@@ -27,8 +27,9 @@ TEST_CASE("an exported view shares its memory, and owns it until the deleter is 
 
 TEST_CASE("each type has DLPack's code") {
   const auto code_of = [](DType dtype) {
-    DLManagedTensor* managed = to_dlpack(zeros({2}, dtype, device()));
-    CHECK(managed->dl_tensor.device.device_type == (device().is_cpu() ? kDLCPU : kDLCUDA));
+    const Device local = device().backend().dlpack_device() ? device() : Device();
+    DLManagedTensor* managed = to_dlpack(zeros({2}, dtype, local));
+    CHECK(managed->dl_tensor.device.device_type == (local.is_cpu() ? kDLCPU : kDLCUDA));
     const DLDataType type = managed->dl_tensor.dtype;
     managed->deleter(managed);
     return std::pair<int, int>(type.code, type.bits);

@@ -26,8 +26,7 @@ Feed::Feed(DataLoader<>& loader, std::vector<Device> devices, Ranks ranks)
   require_ranks(loader, ranks_);
 }
 
-void Feed::begin_pass(std::int64_t samples_done) {
-  samples_done_ = samples_done;
+void Feed::begin_pass() {
   is_at_end_ = false;
   if (dealer_) {
     dealer_->restart();
@@ -63,6 +62,7 @@ const Round* Feed::next() {
     round_.rows += TaskStep::rows_in(batch);
   }
   if (ranks_.size() > 1) agree_with_ranks();
+  samples_done_ = round_.samples == 0 || is_at_end_ ? 0 : samples_done_ + round_.samples;
   return round_.samples > 0 ? &round_ : nullptr;
 }
 
@@ -83,8 +83,7 @@ void Feed::agree_with_ranks() {
   };
   const auto parts =
       ranks_.gather(Part{round_.samples, round_.rows, loader_.progress().items_done});
-  const auto done = std::ranges::max(parts, {}, &Part::done).done;
-  auto left = done - std::exchange(samples_done_, done);
+  auto left = std::ranges::max(parts, {}, &Part::done).done - samples_done_;
   round_.samples = round_.rows = 0;
   for (int rank = 0; rank < ranks_.size(); ++rank) {
     const auto samples = std::min(parts[rank].samples, left);
@@ -113,6 +112,11 @@ double Feed::wait_seconds() const { return dealer_ ? waited_ : loader_.statistic
 
 std::string Feed::state() const {
   return dealer_ ? detail::FeedState::read(dealer_->state()).loader : loader_.state();
+}
+
+void Feed::load_state(std::string_view state, std::int64_t samples_done) {
+  loader_.load_state(state);
+  samples_done_ = samples_done;
 }
 
 void Feed::give_back() {

@@ -19,8 +19,7 @@ class Feed {
  public:
   Feed(DataLoader<>& loader, std::vector<Device> devices, Ranks ranks);
 
-  /// `samples_done` is not 0 in the rest of an epoch.
-  void begin_pass(std::int64_t samples_done);
+  void begin_pass();
   /// Null at the end. All ranks call it.
   const Round* next();
   /// Whether the pass has no more, if that is known before asking.
@@ -32,6 +31,10 @@ class Feed {
   double wait_seconds() const;
   /// As the loader's own, which loads on any number of devices.
   std::string state() const;
+  /// Of the loader's epoch, up to that state.
+  std::int64_t samples_done() const { return samples_done_; }
+  /// Before the first pass.
+  void load_state(std::string_view state, std::int64_t samples_done);
   /// Has the loader go on from where the fit has come to.
   void give_back();
 
