@@ -120,7 +120,7 @@ struct ItemSource<Stream<T>> {
 template <class D, class B>
 class ItemPipeline final : public Pipeline {
  public:
-  using Item = typename ItemSource<D>::Item;
+  using Item = ItemSource<D>::Item;
   using Result = BatchOf<B, Item>;
 
   struct Parts {
@@ -245,6 +245,6 @@ Blueprint item_blueprint(D source, B batcher, const LoaderOptions& options) {
 
 /// The item type of an `IndexedDataset`, a `Mixture`, a `PerWorker` or a `Stream`.
 template <class D>
-using LoadedItem = typename detail::ItemSource<D>::Item;
+using LoadedItem = detail::ItemSource<D>::Item;
 
 }  // namespace stoker

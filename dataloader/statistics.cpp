@@ -10,7 +10,7 @@ namespace stoker {
 // A bucket is a time's leading four bits and their place, as in a small float.
 void TimeHistogram::add(std::chrono::nanoseconds time) {
   const std::uint64_t count = std::max<std::int64_t>(time.count(), 0);
-  const int dropped = std::max(static_cast<int>(std::bit_width(count)) - 4, 0);
+  const int dropped = std::max(std::bit_width(count) - 4, 0);
   ++counts_.at(8 * dropped + (count >> dropped));
 }
 

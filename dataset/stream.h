@@ -37,7 +37,7 @@ auto generate(Generator& generator, const std::stop_token& stop) {
 }
 
 template <class Generator>
-using Generated = typename decltype(generate(std::declval<Generator&>(), {}))::value_type;
+using Generated = decltype(generate(std::declval<Generator&>(), {}))::value_type;
 
 template <class Open>
 auto open_generator(const Open& open, std::int64_t epoch) {

@@ -87,8 +87,7 @@ std::string recoded(std::string_view bytes, const std::string& from, const std::
 }
 
 bool is_text(std::string_view bytes) {
-  return is_ascii(bytes) ||
-         (bytes.find('\0') == std::string_view::npos && convert_text(bytes, "UTF-8").is_whole);
+  return is_ascii(bytes) || (!bytes.contains('\0') && convert_text(bytes, "UTF-8").is_whole);
 }
 
 std::string without_byte_order_mark(std::string text) {
@@ -97,8 +96,7 @@ std::string without_byte_order_mark(std::string text) {
 }
 
 std::string utf8_text(std::string text, const std::filesystem::path& path) {
-  if (text.find('\0') != std::string::npos || text.starts_with("\xff\xfe") ||
-      text.starts_with("\xfe\xff")) {
+  if (text.contains('\0') || text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail("{} is not UTF-8 text; save it as that", path);
   }
   return without_byte_order_mark(std::move(text));

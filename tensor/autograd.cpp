@@ -29,7 +29,7 @@ struct Node {
   Node& operator=(const Node&) = delete;
 
   /// Unlinks its ancestors in a loop: recursion would overflow the stack on a long chain.
-  ~Node() {
+  ~Node() {  // NOLINT(bugprone-exception-escape): only if no memory is left.
     backward = nullptr;
     auto pending = std::move(inputs);
     while (!pending.empty()) {

@@ -27,7 +27,7 @@ EigenMap<T> as_eigen(const Tensor& tensor) {
 /// A copy of an Eigen matrix, array or expression, as rows x columns.
 template <class Derived>
 Tensor from_eigen(const Eigen::DenseBase<Derived>& values) {
-  using T = typename Derived::Scalar;
+  using T = Derived::Scalar;
   Tensor tensor = empty({values.rows(), values.cols()}, dtype_of<T>);
   as_eigen<T>(tensor) = values.derived().matrix();
   return tensor;

@@ -51,8 +51,8 @@ class Fit {
       if (!unjudged_) train();
       if (unjudged_) judge(*unjudged_);
       if (progress_.was_stopped) break;
-      if (ranks_.any(folder_ &&
-                     (is_finished() || folder_->is_due_after(std::ssize(progress_.history)))))
+      const bool is_last = is_finished();
+      if (ranks_.any(folder_ && (is_last || folder_->is_due_after(std::ssize(progress_.history)))))
         save();
     }
     feed_.give_back();

@@ -7,8 +7,9 @@
 namespace stoker {
 
 struct WeightDecay {
+  // NOLINTNEXTLINE(google-explicit-constructor)
   WeightDecay(float amount = 0, bool vectors = true)
-      : strength(amount), includes_vectors(vectors) {}  // NOLINT(google-explicit-constructor)
+      : strength(amount), includes_vectors(vectors) {}
 
   float of(const Tensor& weight) const {
     return includes_vectors || weight.rank() > 1 ? strength : 0;

@@ -25,9 +25,9 @@ class Transport {
   virtual void gather(std::span<const std::byte> own, std::span<std::byte> all) = 0;
   /// From rank 0.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
-  /// By the end of `finish_sums`, the values are their sums over the ranks, with the same bits on
-  /// each.
-  virtual void start_sum(std::span<float> values) = 0;
+  /// By the end of `finish_sums`, the values (contiguous float32 on the CPU) are their sums over
+  /// the ranks, with the same bits on each.
+  virtual void start_sum(const Tensor& values) = 0;
   virtual void finish_sums() = 0;
 };
 

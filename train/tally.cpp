@@ -103,7 +103,7 @@ class ClassTally final : public Tally {
     for (std::int64_t i = 0; i < samples_; ++i) {
       if (labels_[i] == c) own.push_back(scores_[i * classes_ + c]);
     }
-    std::ranges::sort(own, [](float a, float b) { return std::strong_order(a, b) < 0; });
+    std::ranges::sort(own, [](float a, float b) { return std::is_lt(std::strong_order(a, b)); });
     std::int64_t halves = 0;
     for (std::int64_t i = 0; i < samples_; ++i) {
       if (labels_[i] == c) continue;

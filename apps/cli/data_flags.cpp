@@ -19,7 +19,7 @@ std::vector<std::string> read_classes(const Flags& flags) {
   const std::string text = flags.text("classes");
   std::error_code no_file;
   const bool is_file = std::filesystem::is_regular_file(text, no_file);
-  if (!is_file && !text.empty() && text.find(',') == std::string::npos) {
+  if (!is_file && !text.empty() && !text.contains(',')) {
     throw UsageError("--classes is '" + text +
                      "', which is neither a file nor a list such as cat,dog");
   }

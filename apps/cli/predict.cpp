@@ -24,9 +24,8 @@ std::string csv_cell(const std::string& text) {
   const auto start = text.find_first_not_of(' ');
   const bool is_number =
       text.find_first_not_of("-+.e0123456789") == std::string::npos && read_number(text);
-  const bool is_formula =
-      start != std::string::npos &&
-      std::string_view("=+-@\t\r").find(text[start]) != std::string_view::npos && !is_number;
+  const bool is_formula = start != std::string::npos &&
+                          std::string_view("=+-@\t\r").contains(text[start]) && !is_number;
   std::string cell = is_formula ? "'" : "";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   // Some spreadsheets part cells at semicolons and tabs.

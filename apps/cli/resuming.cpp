@@ -13,6 +13,7 @@ namespace stoker::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
 
 /// The loader's state tells whether the data is the same, wherever it lies now.
 const std::set<std::string> free_to_change{"cache",
@@ -110,7 +111,6 @@ Resumption from_folder(Flags& flags, const Report& report) {
 }  // namespace
 
 Resumption prepare_resumption(Flags& flags, const Report& report, const Ranks& ranks) {
-  using Json = nlohmann::ordered_json;
   flags.refuse_both("resume", "overwrite");
   Resumption found = ranks.is_first() ? from_folder(flags, report) : Resumption();
   if (ranks.size() == 1) return found;

@@ -110,11 +110,11 @@ Field Table::field(std::size_t number) const {
       const auto cell = leaf.cell(group, row);
       has_nulls |= is_list ? cell && cell->has_null_elements() : !cell;
       if (!is_list) continue;
-      if (!cell || cell->length() == 0) {
-        field.content = Content::List;
-      } else if (!first) {
+      const bool has_items = cell && cell->length() > 0;
+      if (has_items && !first) {
         first = cell->shape();
-      } else if (!leaf.type->tensor_shape && cell->length() != (*first)[0]) {
+      } else if (!has_items ||
+                 (first && !leaf.type->tensor_shape && cell->length() != (*first)[0])) {
         field.content = Content::List;
       }
     }

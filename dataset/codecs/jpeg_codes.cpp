@@ -89,7 +89,7 @@ DcCodes::DcCodes(const JHUFF_TBL& table) : table_(table) {
 }
 
 void DcCodes::write(int difference, BitWriter& writer) const {
-  const auto size = static_cast<int>(std::bit_width<unsigned>(std::abs(difference)));
+  const auto size = std::bit_width<unsigned>(std::abs(difference));
   if (!write_code(table_, size, writer)) refuse_damaged("JPEG", "a block's mean is out of range");
   const std::uint64_t value = difference < 0 ? difference + (1 << size) - 1 : difference;
   if (size > 0) writer.put(value << (64 - size), size);

@@ -60,7 +60,7 @@ JpegReader::JpegReader(Bytes file, int first_kept, int last_kept)
   check_size(info_.image_width, info_.image_height);
   // A crop may stop short of the cut, so the end marker is looked for now. Coded data never has it.
   const auto rest = as_text({info_.src->next_input_byte, info_.src->bytes_in_buffer});
-  if (!rest.ends_with("\xff\xd9") && rest.find("\xff\xd9") == std::string_view::npos) {
+  if (!rest.ends_with("\xff\xd9") && !rest.contains("\xff\xd9")) {
     refuse_cut_short("JPEG");
   }
 }

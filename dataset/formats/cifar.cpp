@@ -47,7 +47,7 @@ Edition edition_of(const std::string& name, const std::string& content) {
   const auto fits = [&](const Edition& e) {
     return std::ssize(content) % (e.label_bytes + image_bytes) == 0;
   };
-  if (name.find("_batch") != std::string::npos) return cifar10;
+  if (name.contains("_batch")) return cifar10;
   if (fits(cifar10) != fits(cifar100)) return fits(cifar10) ? cifar10 : cifar100;
   return split_of(name).empty() ? cifar10 : cifar100;
 }
@@ -163,7 +163,7 @@ Splits find_cifar(const fs::path& path, const OpenOptions& options) {
       if (splits.empty() && exists(path / inner)) splits = find_cifar(path / inner, options);
     }
   } else if (is_archive(name) &&
-             (insist || (name.find("cifar") != std::string::npos && !starts_with_an_image(path)))) {
+             (insist || (name.contains("cifar") && !starts_with_an_image(path)))) {
     for (const char* split : {"train", "test"}) {
       splits[split] = [=] { return load_split(path, split); };
     }

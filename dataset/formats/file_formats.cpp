@@ -69,7 +69,7 @@ const FileFormat* format_by_name(std::string_view path) {
     return format.extensions.find(word) != std::string_view::npos;
   });
   if (found != file_formats.end()) return found;
-  return name.find("tfrecord-") != std::string::npos ? format_named("tfrecord") : nullptr;
+  return name.contains("tfrecord-") ? format_named("tfrecord") : nullptr;
 }
 
 const FileFormat* format_by_content(const BlobPtr& blob) {
@@ -139,8 +139,8 @@ const FileFormat* choose_in_folder(FileList& files, const FileFormat* format) {
            (format->name == "tokens" ? is_tokens(path) : format_by_name(path) == format);
   });
   // Text that is in no class folder is as likely a note, or one corpus to be cut into windows.
-  const bool is_loose_text = !is_given && format == format_named("texts") &&
-                             named.paths.characters().find('/') == std::string_view::npos;
+  const bool is_loose_text =
+      !is_given && format == format_named("texts") && !named.paths.characters().contains('/');
   if (named.size() > 0 && !is_loose_text) files = std::move(named);
   if (!is_loose_text && format != nullptr) return format;
 
@@ -178,7 +178,7 @@ void leave_out_unsplit(const FileList& files, const FileFormat& format,
                        const OpenOptions& options) {
   // Hugging Face gives a further split a folder, or a name such as extra-00000-of-00001.
   const auto is_named_split = [](std::string_view path) {
-    return path.find('/') != std::string_view::npos || path.find("-of-") != std::string_view::npos;
+    return path.contains('/') || path.contains("-of-");
   };
   if (format.files == FileUse::Shards && files.where(is_named_split).size() < files.size()) {
     fail("{} is in no split, beside shards that are; move it, or give the shards to read",

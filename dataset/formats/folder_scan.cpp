@@ -24,8 +24,7 @@ bool is_unread_image(std::string_view name) {
                               "tga",  "exr",  "dcm",  "dng", "cr2", "nef", "arw"};
   const std::string extension = lower_case(extension_of(name));
   // As downloads leave them, such as .jpg_large.
-  const bool is_mangled =
-      extension.find("jpg") != std::string::npos || extension.find("jpeg") != std::string::npos;
+  const bool is_mangled = extension.contains("jpg") || extension.contains("jpeg");
   return is_mangled || std::ranges::count(others, extension) > 0;
 }
 

@@ -119,7 +119,7 @@ void TokenFile::take_text(const std::string& head) {
   start_ = std::ssize(head) - std::ssize(utf8_text(head, blob_->name()));
   width_ = 1;
   is_text_ = true;
-  if (head.find('\r') != std::string::npos) {
+  if (head.contains('\r')) {
     if (blob_->size() > memory_budget() / 4) {
       fail(
           "{} has carriage returns, and is too large to be read into memory without them; convert "

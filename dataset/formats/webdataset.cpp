@@ -219,9 +219,7 @@ std::optional<Dataset> other_members(const SharedShards& set, Opening opening,
       ++other;
     if (other < set->places.size()) examined.insert(examined.begin(), other);
   }
-  const auto is_within = [](const std::string& name) {
-    return name.find('.') != std::string::npos;
-  };
+  const auto is_within = [](const std::string& name) { return name.contains('.'); };
   const bool reads_json =
       is_within(table.label) || std::ranges::any_of(table.columns, is_within, &ColumnName::column);
   std::vector<BlobPtr> blobs(set->shards.size());

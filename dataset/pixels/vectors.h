@@ -18,7 +18,7 @@ using cpu::Lanes;
 #define STOKER_AVX512 [[gnu::target("arch=x86-64-v4")]] inline
 
 template <class T, int Count>
-using Vector = typename cpu::VectorOf<T, Count>::Type;
+using Vector = cpu::VectorOf<T, Count>::Type;
 
 template <class V>
 V load_as(const void* memory) {

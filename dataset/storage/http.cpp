@@ -199,8 +199,7 @@ Response get(const Request& request, const Sink& sink) {
     const auto tries = attempt > 1 ? std::format(", in {} attempts", attempt) : "";
     if (code != CURLE_OK) {
       // libcurl's details of a bad address can quote a password.
-      const bool has_details =
-          transfer.reason[0] != '\0' && request.url.find('@') == std::string::npos;
+      const bool has_details = transfer.reason[0] != '\0' && !request.url.contains('@');
       fail("cannot read {}{}: {}", request.name, tries,
            has_details ? transfer.reason.data() : curl_easy_strerror(code));
     }

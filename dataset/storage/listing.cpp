@@ -45,8 +45,7 @@ void add_matches(const std::string& pattern, FileList& files) {
       return true;
     });
   } else if (std::filesystem::is_directory(folder + '.')) {
-    const auto depth =
-        rest.find("**") != std::string::npos ? INT32_MAX : std::ranges::count(rest, '/');
+    const auto depth = rest.contains("**") ? INT32_MAX : std::ranges::count(rest, '/');
     const NameList all = files_below(folder + '.', static_cast<int>(depth));
     for (std::int64_t i = 0; i < all.size(); ++i) {
       if (!matches_glob(rest, all[i])) continue;

@@ -17,7 +17,7 @@ bool is_http(std::string_view location) {
 
 /// None if these braces are no pattern.
 std::vector<std::string> choices_in(std::string_view inside) {
-  if (inside.find(',') != std::string_view::npos) return split_trimmed(inside, ',');
+  if (inside.contains(',')) return split_trimmed(inside, ',');
   const auto dots = inside.find("..");
   if (dots == std::string_view::npos) return {};
   const auto from = inside.substr(0, dots);
@@ -54,9 +54,7 @@ std::string without_credentials(std::string_view text) {
     const auto colon = host.rfind(':');
     const bool has_odd_port = colon != std::string_view::npos && !host.ends_with(']') &&
                               colon + 1 < host.size() && !whole_number(host.substr(colon + 1));
-    text.remove_prefix((host.find('@') == std::string_view::npos && has_odd_port
-                            ? text.find('@')
-                            : host.rfind('@')) +
+    text.remove_prefix((!host.contains('@') && has_odd_port ? text.find('@') : host.rfind('@')) +
                        1);
     // The path may have spaces too.
     const auto start = text.substr(0, text.find("://")).find('?');
@@ -84,7 +82,7 @@ std::string file_name_of(std::string_view location) {
 std::string beside(std::string_view location, std::string_view path) {
   if (!is_remote(location)) return std::filesystem::path(location).parent_path() / path;
   // A remote table must not be able to point at other places than its own folder.
-  if (path.starts_with('/') || ("/" + std::string(path) + '/').find("/../") != std::string::npos) {
+  if (path.starts_with('/') || ("/" + std::string(path) + '/').contains("/../")) {
     fail("'{}' is outside the folder of {}", path, without_credentials(location));
   }
   if (path.starts_with("./")) path.remove_prefix(2);

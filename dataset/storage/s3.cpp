@@ -94,8 +94,7 @@ Bucket::Bucket(std::string_view location) : access_(find_access()) {
   endpoint_ = first_set({environment("AWS_ENDPOINT_URL_S3"), environment("AWS_ENDPOINT_URL"),
                          profile["s3.endpoint_url"], profile["endpoint_url"]});
   if (endpoint_.ends_with('/')) endpoint_.pop_back();
-  if (!endpoint_.empty() && endpoint_.find("://") == std::string::npos)
-    endpoint_.insert(0, "https://");
+  if (!endpoint_.empty() && !endpoint_.contains("://")) endpoint_.insert(0, "https://");
   certificates_ = first_set({environment("AWS_CA_BUNDLE"), profile["ca_bundle"]});
 }
 
@@ -114,7 +113,7 @@ http::Response Bucket::get(http::Request request, const std::string& key, const 
   for (bool is_last = false;; is_last = true) {
     // A name with a dot would not fit the certificate as part of a host's.
     const auto root = !endpoint_.empty() ? endpoint_ + '/' + name_
-                      : name_.find('.') == std::string::npos
+                      : !name_.contains('.')
                           ? std::format("https://{}.s3.{}.amazonaws.com", name_, access.region)
                           : std::format("https://s3.{}.amazonaws.com/{}", access.region, name_);
     request.url = std::format("{}/{}{}", root, percent_encoded(key, true), query);

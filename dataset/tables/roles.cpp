@@ -107,7 +107,7 @@ class Casting {
          {std::string(), stem + '/', stem + "_images/", std::string("images/"),
           split_within(stem) + '/', split_within(stem) + "_images/", role.field.name + "s/"}) {
       for (const auto& path : paths) {
-        if (path.find("://") != std::string::npos ||
+        if (path.contains("://") ||
             (path.starts_with('/') && is_remote(opening_.files.location(0))))
           return false;
         if (folder == "/") break;

@@ -86,7 +86,7 @@ std::optional<std::chrono::microseconds> read_clock(const char* text) {
 }  // namespace
 
 std::optional<SpelledNumber> read_number(std::string_view text, char decimal) {
-  if (decimal == '.' || text.find('.') == std::string_view::npos) {
+  if (decimal == '.' || !text.contains('.')) {
     if (const auto number = read_plain(text)) return number;
   }
   if (text.size() > 64 || std::ranges::none_of(text, is_digit)) return std::nullopt;
@@ -108,7 +108,7 @@ std::optional<SpelledNumber> read_number(std::string_view text, char decimal) {
   std::string plain = is_negative ? "-" : "";
   if (text.starts_with('-') || !take_grouped(text, decimal, plain)) return std::nullopt;
   if (take_prefix(text, {{&decimal, 1}})) plain += '.';
-  if (text.find('.') != std::string_view::npos) return std::nullopt;
+  if (text.contains('.')) return std::nullopt;
   return read_plain(plain.append(text).append(is_percent ? "e-2" : ""));
 }
 
@@ -119,8 +119,7 @@ std::optional<bool> read_truth(std::string_view text) {
 
 std::optional<std::int64_t> read_time(std::string_view text, bool day_first) {
   using namespace std::chrono;
-  if (text.size() < 6 || text.size() > 48 || text.find('\0') != std::string_view::npos)
-    return std::nullopt;
+  if (text.size() < 6 || text.size() > 48 || text.contains('\0')) return std::nullopt;
   const std::string terminated(text);
   for (const char* format :
        {"%Y-%m-%d", "%Y/%m/%d", day_first ? "%d/%m/%Y" : "%m/%d/%Y",

@@ -42,17 +42,15 @@ class ColumnTyper {
   Marks marks() const {
     Marks marks;
     const std::string_view all = column_.cells.characters();
-    if (is_settled() ||
-        (all.find('.') == std::string_view::npos && all.find(',') == std::string_view::npos))
-      return marks;
+    if (is_settled() || (!all.contains('.') && !all.contains(','))) return marks;
     constexpr std::int64_t convincing = 100;
-    const bool has_commas = all.find(',') != std::string_view::npos;
+    const bool has_commas = all.contains(',');
     std::int64_t words = 0;
     for (std::int64_t row = 0; row < rows_ && 2 * words <= rows_; ++row) {
       if (!has_commas && marks.only_point >= convincing) return {.only_point = rows_};
       const auto text = cell(row);
-      const bool has_comma = text.find(',') != std::string_view::npos;
-      const bool has_point = text.find('.') != std::string_view::npos;
+      const bool has_comma = text.contains(',');
+      const bool has_point = text.contains('.');
       const bool with_point = read_number(text, '.').has_value();
       const auto may_group = [&] { return text.size() - text.rfind('.') > 3; };
       const bool with_comma = (has_comma || (has_point && may_group())) && read_number(text, ',');

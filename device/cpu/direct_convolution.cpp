@@ -15,8 +15,8 @@ using kernels::ConvolutionPass;
 
 /// oneDNN 2 and 3 take the same arguments in different arrangements.
 template <class Pass, class... Arguments>
-typename Pass::primitive_desc plan(const dnnl::convolution_forward::primitive_desc& forward,
-                                   const Arguments&... arguments) {
+Pass::primitive_desc plan(const dnnl::convolution_forward::primitive_desc& forward,
+                          const Arguments&... arguments) {
   constexpr bool is_forward = std::is_same_v<Pass, dnnl::convolution_forward>;
 #if DNNL_VERSION_MAJOR >= 3
   if constexpr (is_forward) return {dnnl_engine(), arguments..., dnnl_attributes()};

@@ -18,7 +18,7 @@ struct VectorOf {
 };
 
 template <int Count>
-using Lanes = typename VectorOf<float, Count>::Type;
+using Lanes = VectorOf<float, Count>::Type;
 
 template <int Count>
 using Width = std::integral_constant<int, Count>;

@@ -48,7 +48,8 @@ void ClientMemory::allocate(Id id, std::int64_t bytes) {
 }
 
 void ClientMemory::release(Id id) {
-  const Entry& entry = entry_at({id, 0}, 0);
+  if (!entries_.contains(id)) return;  // It was refused, which has been told of.
+  const Entry& entry = entries_.at(id);
   if (uploading_ == &entry) {
     uploading_ = nullptr;
     staging_.reset();

@@ -123,7 +123,7 @@ void Link::send(const Request& request, bool urgent) {
   add(request, urgent);
 }
 
-void Link::let_go(const Request& request) noexcept {
+void Link::let_go(const Request& request) {
   if (is_forked()) return;
   const Lock lock(mutex_);
   if (!loss_) add(request, false);

@@ -26,7 +26,7 @@ class Link : public std::enable_shared_from_this<Link> {
   /// It leaves within a millisecond, or at once if it is `urgent`.
   void send(const Request& request, bool urgent = false);
   /// For destructors: it never waits.
-  void let_go(const Request& request) noexcept;
+  void let_go(const Request& request);
   /// Sends a request that is answered, with so many bytes.
   std::unique_ptr<Download> ask(const Request& request, std::int64_t bytes);
 

@@ -5,7 +5,6 @@
 #include <boost/pfr/core.hpp>
 
 #include <bit>
-#include <cstring>
 
 namespace stoker::remote {
 namespace {
@@ -69,7 +68,7 @@ T take(std::string_view& message) {
   } else if constexpr (std::is_enum_v<T>) {
     value = T{take_choice(message, std::to_underlying(last_of(value)) + 1)};
   } else if constexpr (std::is_scalar_v<T>) {
-    std::memcpy(&value, take_bytes(message, sizeof(value)).data(), sizeof(value));
+    take_bytes(message, sizeof(value)).copy(reinterpret_cast<char*>(&value), sizeof(value));
   } else if constexpr (Variant<T>) {
     const auto choice = take_choice(message, std::variant_size_v<T>);
     [&]<std::size_t... I>(std::index_sequence<I...>) {

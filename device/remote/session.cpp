@@ -80,20 +80,14 @@ void Session::apply(const request::Prepare& request) {
   programs_.emplace(request.program, Program{request.instructions, bytes, std::move(executable)});
 }
 
-Session::Program& Session::program(Id id) {
-  const auto found = programs_.find(id);
-  require(found != programs_.end(), "this client has no program {}", id);
-  return found->second;
-}
-
 void Session::apply(const request::Replay& request) {
-  const Program& found = program(request.program);
+  require(programs_.contains(request.program), "this client has no program {}", request.program);
+  const Program& found = programs_.at(request.program);
   found.executable->run(checked_bindings(found.instructions, request.bindings));
 }
 
 void Session::apply(const request::Forget& request) {
-  memory_.refund(program(request.program).bytes);
-  programs_.erase(request.program);
+  if (const auto gone = programs_.extract(request.program)) memory_.refund(gone.mapped().bytes);
 }
 
 }  // namespace stoker::remote

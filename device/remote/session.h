@@ -36,7 +36,7 @@ class Session {
   void apply(const request::Forget& request);
 
   void answer();
-  Program& program(Id id);
+
   std::vector<Binding> checked_bindings(std::span<const Instruction> instructions,
                                         std::span<const Place> places);
 

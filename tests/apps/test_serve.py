@@ -74,9 +74,9 @@ def test_pages_strangers_and_other_versions_are_refused(stoker, tmp_path):
 def test_clients_see_nothing_of_each_other(server):
     with Client(server.address) as owner, Client(server.address) as other:
         assert owner.ask(allocate(7, 4), write(7, b"mine"), read(7, 4)) == b"mine"
-        for request in (read(7, 4), write(7, b"gone") + SYNCHRONIZE, release(7) + SYNCHRONIZE):
+        for request in (read(7, 4), write(7, b"gone") + SYNCHRONIZE):
             assert other.ask(request) == "bad request: this client has no buffer 7"
-        assert other.ask(allocate(7, 4), read(7, 4)) == bytes(4)
+        assert other.ask(release(7), allocate(7, 4), read(7, 4)) == bytes(4)
         assert owner.ask(read(7, 4)) == b"mine"
 
         for size in (5, 4099, 1 << 20):

@@ -198,8 +198,7 @@ TEST_CASE("after a fork, a running loader raises at once and a new one goes on f
     REQUIRE(status_of_child([&] {
               DataLoader fresh(noise, options);
               fresh.load_state(loader->state());
-              const bool raises =
-                  error_of([&] { loader->receive(); }).find("fork") != std::string::npos;
+              const bool raises = error_of([&] { loader->receive(); }).contains("fork");
               loader.reset();
               return raises && fresh.peek().indices == expected;
             }) == 0);

@@ -34,9 +34,10 @@ class PairedTransport final : public Transport {
   void broadcast(std::span<std::byte> bytes) override { pass(bytes, 0); }
 
   /// As late as may be, so that whoever reads a sum too soon is found out.
-  void start_sum(std::span<float> values) override { started_.push_back(values); }
+  void start_sum(const Tensor& values) override { started_.push_back(values); }
   void finish_sums() override {
-    for (const auto values : std::exchange(started_, {})) {
+    for (const Tensor& tensor : std::exchange(started_, {})) {
+      const auto values = tensor.data<float>();
       std::vector<float> both(2 * values.size());
       gather(std::as_bytes(values), std::as_writable_bytes(std::span(both)));
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = both[i] + both[values.size() + i];
@@ -53,7 +54,7 @@ class PairedTransport final : public Transport {
 
   int rank_;
   int socket_;
-  std::vector<std::span<float>> started_;
+  std::vector<Tensor> started_;
 };
 
 }  // namespace stoker::test

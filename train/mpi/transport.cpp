@@ -70,10 +70,11 @@ class MpiTransport final : public Transport {
     finish_sums();
   }
 
-  void start_sum(std::span<float> values) override {
-    in_parts(values, [this](float* data, int count, MPI_Request* request) {
-      MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_FLOAT, MPI_SUM, ranks_, request);
-    });
+  void start_sum(const Tensor& values) override {
+    in_parts(being_summed_.emplace_back(values).data<float>(),
+             [this](float* data, int count, MPI_Request* request) {
+               MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_FLOAT, MPI_SUM, ranks_, request);
+             });
     has_requests_.notify_one();
   }
 
@@ -87,6 +88,7 @@ class MpiTransport final : public Transport {
           ? std::this_thread::yield()
           : std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
+    being_summed_.clear();
   }
 
  private:
@@ -180,7 +182,8 @@ class MpiTransport final : public Transport {
   Seconds timeout_;
   MPI_Comm ranks_ = MPI_COMM_NULL;
   Place place_;
-  std::mutex mutex_;  // For all of MPI.
+  std::vector<Tensor> being_summed_;  // They must outlast a fit that an error ends.
+  std::mutex mutex_;                  // For all of MPI.
   std::condition_variable_any has_requests_;
   std::vector<MPI_Request> requests_;
   std::jthread watcher_;

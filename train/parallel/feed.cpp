@@ -47,7 +47,7 @@ void Feed::end_pass() {
 const Round* Feed::next() {
   round_.batches.clear();  // First, so that a worker can have their memory.
   if (dealer_) {
-    take_from_devices();
+    take_from(*dealer_);
   } else {
     if (!pass_) {
       pass_ = loader_.begin();
@@ -66,12 +66,12 @@ const Round* Feed::next() {
   return round_.samples > 0 ? &round_ : nullptr;
 }
 
-void Feed::take_from_devices() {
+void Feed::take_from(MultiDeviceIterator<>& dealer) {
   const auto start = std::chrono::steady_clock::now();
-  round_.batches = dealer_->next_all().value_or(std::vector<RecordBatch>());
+  round_.batches = dealer.next_all().value_or(std::vector<RecordBatch>());
   // A state is the loader's only after a whole round, or once every device has seen the end.
   is_at_end_ = round_.batches.size() < devices_.size();
-  if (is_at_end_) dealer_->next_all();
+  if (is_at_end_) dealer.next_all();
   waited_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

@@ -39,7 +39,7 @@ class Feed {
   void give_back();
 
  private:
-  void take_from_devices();
+  void take_from(MultiDeviceIterator<>& dealer);
   void agree_with_ranks();
 
   DataLoader<>& loader_;

@@ -24,7 +24,7 @@ Ranks Ranks::launched() {
     if (joined.size() == 1) {
       fail(
           "this is one of {} processes, but MPI finds no others; start them with mpirun, or srun "
-          "--mpi=pmix",
+          "--mpi=pmix. The command trains alone with --rank 0 --world-size 1",
           launched_ranks());
     }
     return joined;

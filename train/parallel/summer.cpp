@@ -31,18 +31,13 @@ class HostSummer final : public Summer {
       start_sum(total);
     }
     if (auto* transport = ranks_.transport()) transport->finish_sums();
-    in_flight_.clear();
+
     for (auto& offers : offers_) {
       for (std::size_t i = 0; i < offers.size(); ++i) {
         if (offers[i].bucket.state() != totals[i].state()) offers[i].bucket.copy_from(totals[i]);
       }
       offers.clear();
     }
-  }
-
-  // The transport still writes to what an error has left under way.
-  ~HostSummer() override {
-    if (!in_flight_.empty()) std::ignore = new std::vector(std::move(in_flight_));
   }
 
  private:
@@ -54,13 +49,12 @@ class HostSummer final : public Summer {
   };
 
   void start_sum(const Tensor& values) {
-    if (auto* transport = ranks_.transport())
-      transport->start_sum(in_flight_.emplace_back(values).data<float>());
+    if (auto* transport = ranks_.transport()) transport->start_sum(values);
   }
 
   Ranks ranks_;
   std::vector<std::vector<Offer>> offers_;
-  std::vector<Tensor> in_flight_;
+
   bool sums_in_place_;
 };
 

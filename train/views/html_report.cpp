@@ -39,7 +39,7 @@ table { border-collapse: collapse } th { text-align: left } td, th { padding: .1
 std::string escaped(std::string_view text) {
   std::string html;
   for (const char c : text) {
-    const bool is_markup = std::string_view(R"(<>&"')").find(c) != std::string_view::npos;
+    const bool is_markup = std::string_view(R"(<>&"')").contains(c);
     html += is_markup ? std::format("&#{};", int{c}) : std::string(1, c);
   }
   return html;
