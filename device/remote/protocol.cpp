@@ -80,8 +80,9 @@ T take(std::string_view& message) {
     value = take_bytes(message, take<std::uint32_t>(message));
   } else if constexpr (std::ranges::range<T>) {
     // Nothing is reserved, so a count that lies costs nothing.
-    for (auto left = take<std::uint32_t>(message); left > 0; --left)
-      value.push_back(take<std::ranges::range_value_t<T>>(message));
+    auto left = take<std::uint32_t>(message);
+    require(!std::same_as<T, Shape> || left <= max_rank, "a message has a tensor of {} axes", left);
+    for (; left > 0; --left) value.push_back(take<std::ranges::range_value_t<T>>(message));
   } else if constexpr (!std::is_empty_v<T>) {
     boost::pfr::for_each_field(value, [&]<class M>(M& member) { member = take<M>(message); });
   }

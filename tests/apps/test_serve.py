@@ -136,7 +136,8 @@ def test_a_bad_request_gets_a_typed_error_and_the_client_goes_on(server, request
 def test_a_malformed_or_oversized_message_ends_that_client_alone(server):
     with Client(server.address) as bystander:
         bystander.ask(allocate(1, 2), write(1, b"ok"), SYNCHRONIZE)
-        for message in (b"\xff", allocate(1, 4)[:-1], b"\5\xff\xff\xff\xff"):
+        too_deep = run(COPY, [operand(0, [1] * 9, [1] * 9)], [TARGET], [1, 2])
+        for message in (b"\xff", allocate(1, 4)[:-1], b"\5\xff\xff\xff\xff", too_deep):
             with Client(server.address) as client:
                 assert client.ask(message).startswith("bad request: a message")
         with Client(server.address) as client, pytest.raises(ConnectionClosed) as closed:

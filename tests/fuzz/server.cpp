@@ -57,6 +57,9 @@ void write_seeds(const std::string& folder) {
         << as_message(instruction, seen[name] % 2 == 0);
   };
   for (const auto& entry : conformance::all_cases()) conformance::check(entry, {spy});
+  const Operand number{0, {}};  // The table's own updates are all too large.
+  spy.as<test::SpyBackend>().watch(
+      {primitive::AdamW{}, std::vector(6, number), std::vector(3, number)});
 }
 
 }  // namespace
