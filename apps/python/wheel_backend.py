@@ -42,8 +42,10 @@ def build_wheel(
             str(whole),
             str(plain),
         ]
-        # NVIDIA's take a gigabyte, and come with the toolkit or with PyTorch.
-        left_out = [f"--exclude={name}*" for name in ("libcublas", "libcudnn", "libnccl")]
+        # NVIDIA's take a gigabyte, and come with the toolkit or with PyTorch. A process must not
+        # have two C++ runtimes, and GCC 16's is newer than any platform tag can say.
+        names = ("libcublas", "libcudnn", "libnccl", "libstdc++", "libgcc_s")
+        left_out = [f"--exclude={name}*" for name in names]
         subprocess.run([*repair, *left_out], check=True)
         [wheel] = whole.iterdir()
         (Path(wheel_directory) / wheel.name).write_bytes(wheel.read_bytes())
