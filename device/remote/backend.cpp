@@ -31,6 +31,7 @@ struct RemoteBuffer final : Buffer {
   }
   RemoteBuffer(const RemoteBuffer&) = delete;
   RemoteBuffer& operator=(const RemoteBuffer&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if no memory is left.
   ~RemoteBuffer() {
     account->link->let_go(request::Release{id});
     account->used -= with_overhead(bytes);
@@ -59,6 +60,7 @@ class RemoteProgram final : public Executable {
   }
   RemoteProgram(const RemoteProgram&) = delete;
   RemoteProgram& operator=(const RemoteProgram&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if no memory is left.
   ~RemoteProgram() override { account_->link->let_go(request::Forget{id_}); }
 
   void run(std::span<const Binding> bindings) override {

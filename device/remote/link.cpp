@@ -120,24 +120,6 @@ Link::Lock Link::lock_with_room() {
 
 void Link::send(const Request& request, bool urgent) {
   const Lock lock = lock_with_room();
-  add(request, urgent);
-}
-
-void Link::let_go(const Request& request) {
-  if (is_forked()) return;
-  const Lock lock(mutex_);
-  if (!loss_) add(request, false);
-}
-
-std::unique_ptr<Download> Link::ask(const Request& request, std::int64_t bytes) {
-  const Lock lock = lock_with_room();
-  awaited_.push_back(std::make_shared<Awaited>(static_cast<std::size_t>(bytes)));
-  awaited_.back()->bytes.reserve(bytes);
-  add(request, true);
-  return std::make_unique<Answer>(shared_from_this(), awaited_.back());
-}
-
-void Link::add(const Request& request, bool urgent) {
   const auto before = batch_.size();
   append(batch_, request);
   if (std::ssize(batch_) > most_message_bytes) {
@@ -145,6 +127,27 @@ void Link::add(const Request& request, bool urgent) {
     fail("a recorded step is over the {} MiB that {} takes in a message", most_message_bytes >> 20,
          name_);
   }
+  send_batch(urgent);
+}
+
+void Link::let_go(const Request& request) {
+  if (is_forked()) return;
+  const Lock lock(mutex_);
+  if (loss_) return;
+  append(batch_, request);
+  send_batch(false);
+}
+
+std::unique_ptr<Download> Link::ask(const Request& request, std::int64_t bytes) {
+  const Lock lock = lock_with_room();
+  awaited_.push_back(std::make_shared<Awaited>(static_cast<std::size_t>(bytes)));
+  awaited_.back()->bytes.reserve(bytes);
+  append(batch_, request);
+  flush();
+  return std::make_unique<Answer>(shared_from_this(), awaited_.back());
+}
+
+void Link::send_batch(bool urgent) {
   if (urgent || std::ssize(batch_) >= chunk_bytes) return flush();
   if (std::exchange(will_flush_, true)) return;
   channel_->soon([this] {

@@ -46,7 +46,8 @@ class Link : public std::enable_shared_from_this<Link> {
   Lock lock_with_room();
   template <class Ready>
   void wait(Lock& lock, const Ready& is_ready);
-  void add(const Request& request, bool urgent);
+  /// Now, or within a millisecond.
+  void send_batch(bool urgent);
   void flush();
   void hang_up();
 

@@ -5,11 +5,23 @@ import subprocess
 import time
 
 import pytest
-from serving import TOKEN, make_certificate, serving
+from serving import (
+    GATHER,
+    INT64,
+    SYNCHRONIZE,
+    TOKEN,
+    Client,
+    allocate,
+    make_certificate,
+    operand,
+    run,
+    serving,
+    write,
+)
 
 
-def weights(stoker, run):
-    return (stoker.folder / run / "model.safetensors").read_bytes()
+def weights(stoker, name):
+    return (stoker.folder / name / "model.safetensors").read_bytes()
 
 
 def wait_for_checkpoint(process, folder):
@@ -34,6 +46,22 @@ def test_it_is_a_device_like_any_other(stoker, build, program):
         suite = ["--test-suite=device"] if program == "dataloader" else []
         environment = stoker.environment | {"STOKER_TEST_DEVICE": server.address}
         subprocess.run([build / f"{program}_tests", *suite], env=environment, check=True)
+
+
+def test_each_client_of_a_gpu_has_its_own_stream_and_errors(stoker, toy, build):
+    if not (build / "simulator").exists():
+        pytest.skip("needs the simulated GPU")
+    stoker.environment["LD_LIBRARY_PATH"] = str(build / "simulator")
+    train = ["train", "toy", "--model", "mlp", "--steps", 6]
+    stoker.run(*train, "--device", "cuda:1", "--out", "local")
+    with serving(stoker, "--device", "cuda:1") as server, Client(server.address) as other:
+        table, index = operand(0, [1, 1, 1], [1, 1, 1]), operand(1, [1], [1], dtype=INT64)
+        gather = run(GATHER, [table, index], [operand(2, [1, 1, 1], [1, 1, 1])], [1, 2, 3])
+        other.socket.send(b"".join([*(allocate(i, 8) for i in (1, 2, 3)), write(2, b"\5"), gather]))
+        for _ in range(2):  # The first one's memory is given back.
+            stoker.run(*train, "--device", server.address, "--out", "served", "--overwrite")
+            assert weights(stoker, "served") == weights(stoker, "local")
+        assert other.ask(SYNCHRONIZE).startswith("failed: take: the index 5")
 
 
 def test_the_client_verifies_the_server(stoker, tmp_path):

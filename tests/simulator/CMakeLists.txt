@@ -28,3 +28,7 @@ add_custom_command(TARGET simulated_cuda POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_SONAME_FILE:stoker_loader>
           ${folder}/$<TARGET_SONAME_FILE_NAME:stoker_loader>)
 add_dependencies(simulated_cuda simulated_driver)
+if(TARGET stoker_remote)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ../libstoker_remote.so ${folder}/libstoker_remote.so SYMBOLIC)
+endif()
