@@ -27,6 +27,10 @@ function(stoker_configure target)
     list(APPEND flags -fsanitize=${STOKER_SANITIZE} -fno-sanitize-recover=all -g1 -O1
                       -fno-omit-frame-pointer -Wno-tsan
                       -D_GLIBCXX_ASSERTIONS)
+    if(STOKER_SANITIZE STREQUAL thread)
+      # ConcurrentQueue would hide its bulk enqueue, and with it the ordering that it gives.
+      list(APPEND flags "-Dno_sanitize(which)=")
+    endif()
     target_link_options(${target} PRIVATE -fsanitize=${STOKER_SANITIZE})
   elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     list(APPEND flags -O3)  # A parent project that chose no build type still gets quick kernels.

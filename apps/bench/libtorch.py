@@ -13,11 +13,12 @@ def build(source: Path, program: Path, *flags: str) -> None:
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         sys.exit("this Python has no PyTorch")
-    command = ["c++", "-std=c++20", str(source), *flags]
+    command = ["c++", "-std=c++23", str(source), *flags]
     for prefix in (Path(sys.prefix), Path(spec.origin).parent):  # Where conda and pip put it.
         command += [f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"]
         command += [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
-    command += ["-ltorch_cpu", "-lc10"]
+    # With the old tags, Stoker's own libraries would be looked for among conda's too.
+    command += ["-ltorch_cpu", "-lc10", "-Wl,--enable-new-dtags"]
     subprocess.run([*command, "-o", program], check=True)
 
 
