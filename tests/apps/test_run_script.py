@@ -14,7 +14,7 @@ def machine(tmp_path):
     shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     tools = tmp_path / "bin"
     tools.mkdir()
-    for name in ("bash", "dirname", "env", "readlink", "rm"):
+    for name in ("bash", "dirname", "env", "grep", "readlink", "rm", "touch"):
         (tools / name).symlink_to(shutil.which(name))
 
     def run(user, missing="libtbb-dev", **scripts):
